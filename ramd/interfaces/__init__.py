@@ -1,0 +1,37 @@
+"""What plugins implement. This package imports no event loop, so that agents can use it."""
+
+from ramd.interfaces.agents import Agent, Policy
+from ramd.interfaces.classifiers import Classifier, Scene
+from ramd.interfaces.devices import (
+    Camera,
+    Device,
+    DeviceError,
+    Frame,
+    Image,
+    PoseSource,
+    Robot,
+    Sighting,
+)
+from ramd.interfaces.host import Bus, Host, Message
+from ramd.interfaces.settings import ExistingFile, Plugin, Settings
+
+__all__ = [
+    "Agent",
+    "Bus",
+    "Camera",
+    "Classifier",
+    "Device",
+    "DeviceError",
+    "ExistingFile",
+    "Frame",
+    "Host",
+    "Image",
+    "Message",
+    "Plugin",
+    "Policy",
+    "PoseSource",
+    "Robot",
+    "Scene",
+    "Settings",
+    "Sighting",
+]

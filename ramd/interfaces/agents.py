@@ -1,0 +1,49 @@
+"""Agents learn from steps and plan; policies act."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Generator, Sequence
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol
+
+from ramd.interfaces.settings import Plugin
+
+if TYPE_CHECKING:
+    from ramd.world.pose import Pose
+    from ramd.world.steps import Step
+    from ramd.world.tasks import Problem
+
+
+class Policy(Protocol):
+    """An immutable snapshot. The loop uses it while the planner thread changes the agent."""
+
+    def act(self, pose: "Pose", newest: "Step | None") -> str:
+        """The name of the next action, quickly. `newest` is a step that the plan has not seen."""
+
+
+class Agent(Plugin, ABC):
+    """A learner. One thread at a time calls it, and it does no I/O.
+
+    An agent serves one terrain. For a new map, a resumed run or a discarded episode, ramd makes
+    a fresh agent and teaches it the journal. The constructor should be cheap, and should raise
+    `UserError` when the settings do not suit the problem.
+    """
+
+    # Whether it plans during the next move. If not, the robot waits for it after every step.
+    lags: ClassVar[bool] = True
+
+    @abstractmethod
+    def __init__(self, settings: Any, problem: "Problem", seed: int) -> None: ...
+
+    @classmethod
+    def warm_up(cls) -> None:
+        """Do slow one-off work, such as compiling, before the daemon says that it is ready."""
+
+    @abstractmethod
+    def learn(self, steps: "Sequence[Step]") -> None:
+        """Take in experience. A batch must give the same model as its steps one by one."""
+
+    @abstractmethod
+    def plan(self, problem: "Problem") -> Generator[None, None, Policy]:
+        """Return a policy, yielding every few milliseconds so that it can be cancelled.
+
+        The task, and which of the actions are allowed, may differ from call to call.
+        """

@@ -1,0 +1,35 @@
+"""Classifiers say which kind of floor lies where."""
+
+from abc import ABC, abstractmethod
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from ramd.interfaces.devices import Image
+from ramd.interfaces.settings import Plugin
+from ramd.world.pose import Pose
+
+if TYPE_CHECKING:
+    from ramd.world.arena import Arena
+    from ramd.world.terrain import TerrainMap
+    from ramd.world.view import FloorView
+
+
+class Scene(NamedTuple):
+    arena: "Arena"
+    robot_radius: float
+    view: "FloorView | None" = None  # None without a camera.
+    picture: Image | None = None  # From the camera, during a survey only.
+    robot: Pose | None = None  # Where the robot hides the floor in that picture, if it does.
+
+
+class Classifier(Plugin, ABC):
+    @abstractmethod
+    def __init__(self, settings: Any) -> None: ...
+
+    @property
+    def surveys(self) -> bool:
+        """Whether it needs a live picture. If not, it runs when the configuration is read."""
+        return False
+
+    @abstractmethod
+    def classify(self, scene: Scene) -> "TerrainMap":
+        """A map of the arena's bounding box. It may block. Raise `UserError` for bad input."""

@@ -1,0 +1,84 @@
+"""Robots, cameras and pose sources. Times are on trio's clock.
+
+ramd puts a deadline on every call. After any exception or missed deadline it closes the device,
+waits, and opens it again, so a driver needs no retry logic of its own.
+"""
+
+from abc import ABC, abstractmethod
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ramd.interfaces.settings import Plugin
+from ramd.world.pose import Pose
+from ramd.world.steps import Move, Senses
+
+if TYPE_CHECKING:
+    from ramd.interfaces.host import Host
+
+Image = NDArray[np.uint8]  # Rows of blue, green and red, as in OpenCV.
+
+
+class DeviceError(Exception):
+    """An expected fault. Users see the message, so say what is wrong and what to try."""
+
+
+class Frame(NamedTuple):
+    image: Image
+    captured_at: float
+
+
+class Sighting(NamedTuple):
+    pose: Pose
+    captured_at: float
+
+
+class Device(Plugin, ABC):
+    @abstractmethod
+    def __init__(self, settings: Any, host: "Host") -> None: ...
+
+    async def open(self) -> None:
+        """Connect, without moving anything."""
+
+    async def close(self) -> None:
+        """Let go of the device. It is also called after an `open` that failed."""
+
+
+class Robot(Device):
+    @abstractmethod
+    async def move(self, move: Move) -> float:
+        """Make one move, and return the time at which the robot acknowledged its end.
+
+        The robot must stop by itself if this process dies. Never send a move twice.
+        """
+
+    @abstractmethod
+    async def stop(self) -> None:
+        """Stop the motors now. It is called at any time, also while another call hangs."""
+
+    async def sense(self) -> Senses:
+        """Read the robot's own sensors. It is called between moves, and to check the link."""
+        return Senses()
+
+    async def await_reset(self, start: Pose) -> None:
+        """A run needs the robot put at `start`. People do that; a simulator can do it here."""
+
+
+class Camera(Device):
+    @abstractmethod
+    async def read(self) -> Frame:
+        """Wait for the next frame. ramd calls this without pause, so that none queue up."""
+
+
+class PoseSource(Device):
+    uses_camera: ClassVar[bool] = False
+
+    @abstractmethod
+    async def read(self) -> Sighting | None:
+        """Wait for the next measurement: None if it did not show the robot. Never guess."""
+
+    @property
+    def calibration(self) -> object:
+        """Whatever, as JSON, decides the meaning of a pose. A run does not resume if it changes."""
+        return None

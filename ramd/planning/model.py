@@ -1,0 +1,34 @@
+"""What an agent believes about its actions, in the form that the planner takes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, Self
+
+import numpy as np
+
+from ramd.world.arena import Floats
+
+# How an outcome that lands between nodes is shared among them.
+Projection = Literal["interpolate", "nearest"]
+
+
+@dataclass(frozen=True, eq=False)
+class ActionModel:
+    """One action on one class of floor: Q = bonus + the weighted value of where it leads.
+
+    `outcomes` has rows of magnitude, direction and turn. The planner recognises a model that it
+    has seen by identity, so keep the object for as long as the belief stays the same.
+    """
+
+    outcomes: Floats
+    weights: Floats
+    bonus: float = 0.0
+
+    @classmethod
+    def worth(cls, value: float) -> Self:
+        """An action that leads nowhere, and has a fixed value: R-max's unknown action."""
+        return cls(np.empty((0, 3)), np.empty(0), value)
+
+
+# Indexed [class][action].
+Model = Sequence[Sequence[ActionModel]]

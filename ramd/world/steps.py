@@ -1,0 +1,56 @@
+"""What is asked of the robot, what it reports, and the experience that results."""
+
+from enum import StrEnum
+from typing import NamedTuple
+
+from ramd.world.pose import Outcome, Pose
+
+
+class Move(NamedTuple):
+    """Wheel speeds from -1 to 1, held for a bounded time, on behalf of the named action."""
+
+    action: str
+    left: float
+    right: float
+    seconds: float
+
+
+class Senses(NamedTuple):
+    """What a robot knows about itself. It leaves out whatever it cannot measure."""
+
+    battery_volts: float | None = None
+    battery_low: bool = False
+    proximity: tuple[float, ...] = ()
+    odometry: Pose | None = None
+
+
+class Observation(NamedTuple):
+    """The robot at rest, before or after a move."""
+
+    pose: Pose
+    senses: Senses = Senses()
+
+
+class Result(StrEnum):
+    """How an episode ended. `TIMEOUT` only cuts it short: the last pose is not terminal."""
+
+    GOAL = "goal"
+    OUT_OF_BOUNDS = "out_of_bounds"
+    TIMEOUT = "timeout"
+
+
+class Step(NamedTuple):
+    """One action from one seen pose to another. `episode` and `number` count from 1."""
+
+    episode: int
+    number: int
+    action: str
+    before: Pose
+    after: Pose
+    reward: float
+    # What the task leaves of later rewards, before the agent's own discount: 0 when terminal.
+    discount: float = 1.0
+
+    @property
+    def outcome(self) -> Outcome:
+        return Outcome.between(self.before, self.after)

@@ -1,0 +1,57 @@
+"""Which kind of floor lies where: the thesis's clustering function, as a look-up table."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ramd.world.arena import Bounds, Floats
+
+Labels = NDArray[np.uint16]
+
+
+def pixel_centres(bounds: Bounds, shape: tuple[int, ...]) -> tuple[Floats, Floats]:
+    """The x and y of each pixel in an image that spans `bounds`, top row at the largest y."""
+    x = bounds.left + (np.arange(shape[1]) + 0.5) * bounds.width / shape[1]
+    y = bounds.top - (np.arange(shape[0]) + 0.5) * bounds.height / shape[0]
+    columns, rows = np.meshgrid(x, y)
+    return columns, rows
+
+
+@dataclass(frozen=True, eq=False)
+class TerrainMap:
+    """Classes numbered from 0, in an image that spans `bounds`, top row at the largest y."""
+
+    labels: Labels
+    bounds: Bounds
+
+    @classmethod
+    def uniform(cls, bounds: Bounds) -> Self:
+        return cls(np.zeros((1, 1), np.uint16), bounds)
+
+    @classmethod
+    def combined(cls, maps: Sequence["TerrainMap"], bounds: Bounds) -> "TerrainMap":
+        """One class for each combination of classes that occurs."""
+        if len(maps) == 1:
+            return maps[0]
+        shape = np.max([(1, 1), *(each.labels.shape for each in maps)], axis=0)
+        x, y = pixel_centres(bounds, tuple(shape))
+        labels = np.zeros(x.shape, np.int64)
+        for each in maps:
+            _, labels = np.unique(labels * each.count + each.at(x, y), return_inverse=True)
+        return cls(labels.reshape(x.shape).astype(np.uint16), bounds)
+
+    @cached_property
+    def count(self) -> int:
+        return int(self.labels.max()) + 1
+
+    def at(self, x: ArrayLike, y: ArrayLike) -> Labels:
+        """The class under each point. Beyond the map, its edge continues."""
+        rows, columns = self.labels.shape
+        column = (np.asarray(x) - self.bounds.left) / self.bounds.width * columns
+        row = (self.bounds.top - np.asarray(y)) / self.bounds.height * rows
+        index = np.clip(row, 0, rows - 1).astype(int), np.clip(column, 0, columns - 1).astype(int)
+        return np.asarray(self.labels[index])
