@@ -89,10 +89,11 @@ def _landings(
 
 def _arrives(board: Board, dy: int, dx: int) -> Mask:
     """The nodes from which this move stays on the grid and does not jump a wall."""
-    y, x = np.indices(board.classes.shape)
-    arrives = (y + dy >= 0) & (y + dy < len(y)) & (x + dx >= 0) & (x + dx < len(y.T))
+    y, x = np.indices(board.classes.shape, sparse=True)
+    rows, columns = board.classes.shape
+    arrives = np.asarray((y + dy >= 0) & (y + dy < rows) & (x + dx >= 0) & (x + dx < columns))
     if len(board.walls) and (dy or dx):
-        y, x = y[arrives], x[arrives]
+        y, x = np.nonzero(arrives)
         paths = shapely.linestrings(np.column_stack([x, y, x + dx, y + dy]).reshape(-1, 2, 2))
         walls = shapely.MultiLineString(board.walls.reshape(-1, 2, 2).tolist())
         shapely.prepare(walls)

@@ -52,7 +52,8 @@ def discrete_dp(mdp: Mdp) -> Any:
     """QuantEcon's sparse form, with one absorbing state to take what each row lacks."""
     pairs, states = mdp.transitions.shape
     ends = sparse.csr_array(np.maximum(1 - mdp.transitions.sum(axis=1), 0).round(12)[:, None])
-    matrix = sparse.block_array([[mdp.transitions, ends], [None, sparse.eye_array(1)]])
+    blocks: Any = [[mdp.transitions, ends], [None, sparse.eye_array(1)]]
+    matrix = sparse.block_array(blocks)
     state, action = np.divmod(np.arange(pairs + 1), pairs // states)
     rewards = np.append(mdp.rewards, 0)
     return DiscreteDP(rewards, sparse.csr_matrix(matrix), mdp.discount, state, action)

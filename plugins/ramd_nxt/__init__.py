@@ -1,0 +1,1 @@
+"""The LEGO Mindstorms NXT, through nxt-python, which is under the GPL (version 3 or later)."""

@@ -130,8 +130,10 @@ class _GreedyPolicy:
 
     def act(self, pose: Pose, newest: Step | None) -> str:
         floor, actions = self.beliefs.floor_at(pose), list(self.lookahead.problem.actions)
-        q = np.array([self.lookahead.q(pose, self.beliefs.about(floor, a, newest)) for a in actions])
+        q = np.array(
+            [self.lookahead.q(pose, self.beliefs.about(floor, a, newest)) for a in actions]
+        )
         # Ties are drawn by lot. Seeding by experience makes a resumed run draw the same lots.
         steps = sum(tally.count for tally in self.beliefs.tallies.values()) + (newest is not None)
         best = np.flatnonzero(q >= q.max() - 1e-7)
-        return actions[np.random.default_rng([self.seed, steps]).choice(best)]
+        return actions[int(np.random.default_rng([self.seed, steps]).choice(best))]

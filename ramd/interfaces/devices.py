@@ -68,7 +68,7 @@ class Robot(Device):
 class Camera(Device):
     @abstractmethod
     async def read(self) -> Frame:
-        """Wait for the next frame. ramd calls this without pause, so that none queue up."""
+        """Wait for the next frame, in a new array. ramd reads without pause, so none queue up."""
 
 
 class PoseSource(Device):
@@ -77,8 +77,3 @@ class PoseSource(Device):
     @abstractmethod
     async def read(self) -> Sighting | None:
         """Wait for the next measurement: None if it did not show the robot. Never guess."""
-
-    @property
-    def calibration(self) -> object:
-        """Whatever, as JSON, decides the meaning of a pose. A run does not resume if it changes."""
-        return None

@@ -1,9 +1,13 @@
 """How a plugin declares its keys in the configuration file."""
 
+import math
+import re
 from pathlib import Path
 from typing import Annotated, ClassVar
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationInfo
+
+from ramd.world.pose import Pose
 
 
 class Settings(BaseModel):
@@ -12,20 +16,42 @@ class Settings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
 
+class PoseSettings(Settings):
+    x: float
+    y: float
+    heading_deg: float = 0
+
+    @property
+    def pose(self) -> Pose:
+        return Pose(self.x, self.y, math.radians(self.heading_deg))
+
+
+def without_secrets(address: str) -> str:
+    """A URL with its user, password and query hidden. Anything else stays as it is."""
+    return re.sub(r"(://.*)\?.*", r"\1?***", re.sub(r"://.*@", "://***@", address))
+
+
+def _plain_topic(topic: str) -> str:
+    if not re.fullmatch(r"[^+#$\x00-\x1f][^+#\x00-\x1f]{0,500}", topic) or topic.endswith("/"):
+        raise ValueError("should be one topic, such as robots/rover, without + or # or a final /")
+    return topic
+
+
 def beside_the_file(path: Path, info: ValidationInfo) -> Path:
     """Resolve a path against the folder of the file that names it."""
     folder: Path = (info.context or {}).get("folder", Path.cwd())
     return (folder / path.expanduser()).resolve()
 
 
-def _must_exist(path: Path) -> Path:
+def must_exist(path: Path) -> Path:
     if not path.is_file():
         raise ValueError(f"there is no file at {path}; paths are relative to the file they are in")
     return path
 
 
+Topic = Annotated[str, AfterValidator(_plain_topic)]
 LocalPath = Annotated[Path, AfterValidator(beside_the_file)]
-ExistingFile = Annotated[LocalPath, AfterValidator(_must_exist)]
+ExistingFile = Annotated[LocalPath, AfterValidator(must_exist)]
 
 
 class Plugin:

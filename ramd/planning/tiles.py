@@ -80,7 +80,7 @@ def load(builder: Any, data: Any, corner: Any, stride: Any) -> Any:
     parts = [builder.load(row, align=4) for row in _row_pointers(builder, data, corner, stride)]
     while len(parts) > 1:
         lanes = range(2 * parts[0].type.count)
-        parts = [_pick(builder, *parts[at : at + 2], lanes) for at in range(0, len(parts), 2)]
+        parts = [_pick(builder, a, b, lanes) for a, b in zip(parts[::2], parts[1::2], strict=True)]
     return parts[0]
 
 

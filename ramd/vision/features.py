@@ -17,7 +17,7 @@ CELL = 4  # Pixels along a cell's side, once the photo has been brought to a sta
 STANDARD_PIXELS = 640 * 480
 
 # Differences that patches of one floor can show. All are natural logarithms of ratios.
-SAME_LIGHTNESS, SAME_CHROMA, SAME_CONTRAST = 0.05, 0.008, 0.06
+SAME_LIGHTNESS, SAME_CHROMA, SAME_CONTRAST = 0.05, 0.008, 0.03
 
 
 class Features(NamedTuple):
@@ -34,14 +34,15 @@ def describe(photo: Image, floor: Mask, cue: Cue) -> Features:
     scale = math.sqrt(STANDARD_PIXELS / floor.size) / CELL
     columns, rows = (max(2, round(side * scale)) for side in floor.shape[::-1])
 
-    def resized(image: NDArray[np.generic], factor: int = 1) -> Plane:
+    def resized(image: Image | Plane, factor: int = 1) -> Plane:
         size = columns * factor, rows * factor
         return np.asarray(cv2.resize(image, size, interpolation=cv2.INTER_AREA), np.float32)
 
     visible = resized(floor.astype(np.uint8) * 255) == 255
 
     def local_mean(plane: Plane, sigma: float) -> Plane:
-        return blur(resized(plane) * visible, sigma) / np.maximum(blur(visible * 1.0, sigma), 1e-6)
+        coverage = np.maximum(blur(visible * 1.0, sigma), np.float32(1e-6))
+        return np.asarray(blur(resized(plane) * visible, sigma) / coverage, np.float32)
 
     # The offset keeps sensor noise in dark areas from turning into strong colour.
     standard = resized(photo, CELL) + np.float32(6)

@@ -1,10 +1,11 @@
 """Find the robot's ArUco marker or AprilTag in a picture."""
 
 import math
-from typing import NamedTuple, Self
+from typing import Annotated, NamedTuple, Self
 
 import cv2
 import numpy as np
+from pydantic import AfterValidator
 
 from ramd.interfaces import Image
 from ramd.world.arena import Floats
@@ -12,7 +13,9 @@ from ramd.world.errors import UserError, suggest
 from ramd.world.pose import Pose
 from ramd.world.view import FloorView
 
-_DICTIONARIES = {name.upper(): getattr(cv2.aruco, name) for name in dir(cv2.aruco) if "DICT_" in name}
+_DICTIONARIES = {
+    name.upper(): getattr(cv2.aruco, name) for name in dir(cv2.aruco) if "DICT_" in name
+}
 _APRILTAG = "DICT_APRILTAG_"
 
 
@@ -39,6 +42,9 @@ class Marker(NamedTuple):
             raise UserError(f"{name} has ids from 0 to {count - 1}, not {marker.number}")
         return marker
 
+    def __str__(self) -> str:
+        return f"aruco:{self.dictionary}:{self.number}"
+
     @property
     def codes(self) -> cv2.aruco.Dictionary:
         return cv2.aruco.getPredefinedDictionary(_DICTIONARIES[self.dictionary])
@@ -47,6 +53,10 @@ class Marker(NamedTuple):
         """The grey pattern with its black border. Its top edge is the robot's front."""
         side = (self.codes.markerSize + 2) * pixels_per_cell
         return np.asarray(self.codes.generateImageMarker(self.number, side), np.uint8)
+
+
+# A setting that names a marker.
+MarkerName = Annotated[str, AfterValidator(lambda text: str(Marker.parse(text)))]
 
 
 class Detection(NamedTuple):

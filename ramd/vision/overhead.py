@@ -13,16 +13,21 @@ from ramd.world.view import FloorView
 PIXELS = 640 * 480
 
 
+def shrunk(picture: Image) -> tuple[Image, float]:
+    """A large picture averaged down, and its scale. Sampling it would alias fine textures."""
+    scale = min(1.0, math.sqrt(2 * PIXELS / math.prod(picture.shape[:2])))
+    small = cv2.resize(picture, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+    return np.asarray(small, np.uint8), scale
+
+
 def from_above(picture: Image, view: FloorView, bounds: Bounds) -> tuple[Image, Mask]:
     """An image that spans `bounds`, and which of its pixels the camera could see."""
     view.require_size(picture.shape)
-    # Sampling a much larger picture directly would turn fine texture into false patterns.
-    shrink = min(1.0, math.sqrt(2 * PIXELS / math.prod(view.resolution)))
-    small = cv2.resize(picture, None, fx=shrink, fy=shrink, interpolation=cv2.INTER_AREA)
+    small, shrink = shrunk(picture)
     per_metre = math.sqrt(PIXELS / (bounds.width * bounds.height))
     shape = math.ceil(bounds.height * per_metre), math.ceil(bounds.width * per_metre)
     source = view.to_pixels(np.dstack(pixel_centres(bounds, shape)))
     seen = ((source >= 0) & (source <= np.subtract(view.resolution, 1))).all(axis=2)
     u, v = ((source + 0.5) * shrink - 0.5).astype(np.float32).transpose(2, 0, 1)
     image = cv2.remap(small, u, v, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
-    return np.asarray(image, np.uint8), seen
+    return np.asarray(image, np.uint8), np.asarray(seen)

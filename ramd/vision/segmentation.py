@@ -21,7 +21,7 @@ from ramd.world.terrain import Labels
 
 FIRST_CLASSES = 12
 # Classes whose means are fewer standard deviations apart are one floor.
-DISTINCT = 4.0
+DISTINCT = 3.2
 NEIGHBOURHOOD_CELLS = 2.5
 # The thesis's robot covered 4000 of 640 x 480 pixels.
 ROBOT_SHARE = 4000 / (640 * 480)

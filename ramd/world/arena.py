@@ -9,6 +9,7 @@ import numpy as np
 import shapely
 from numpy.typing import ArrayLike, NDArray
 
+from ramd.world.errors import UserError
 from ramd.world.pose import Pose
 
 Point = tuple[float, float]
@@ -80,6 +81,13 @@ class Arena:
     def contains(self, x: ArrayLike, y: ArrayLike) -> Mask:
         """Whether each point is in bounds. The edge itself is."""
         return self._free.contains(x, y)
+
+    def require_inside(self, x: float, y: float) -> None:
+        if not self.contains(x, y):
+            raise UserError(
+                f"({x:g}, {y:g}) is outside the arena; choose a point, in metres, inside "
+                "arena.boundary and clear of arena.holes"
+            )
 
     def may_move_from(self, x: ArrayLike, y: ArrayLike) -> Mask:
         """Whether no move from each point, in whatever direction, could leave the safe area."""

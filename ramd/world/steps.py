@@ -54,3 +54,10 @@ class Step(NamedTuple):
     @property
     def outcome(self) -> Outcome:
         return Outcome.between(self.before, self.after)
+
+
+class Episode(NamedTuple):
+    number: int
+    steps: int
+    reward: float
+    result: Result

@@ -29,6 +29,10 @@ class Rewards(NamedTuple):
     step: float = -0.01
 
 
+THESIS_REWARDS = Rewards()
+HAND_PLACED = Tolerance(0.1, math.radians(30))
+
+
 class Verdict(NamedTuple):
     reward: float
     discount: float
@@ -41,9 +45,9 @@ class GoalTask:
 
     start: Pose
     goal: Goal
-    rewards: Rewards = Rewards()
+    rewards: Rewards = THESIS_REWARDS
     max_steps: int = 150
-    start_tolerance: Tolerance = Tolerance(0.1, math.radians(30))
+    start_tolerance: Tolerance = HAND_PLACED
 
     def next_move(self, action: Move, seen: Sequence[Observation]) -> Move | None:
         """The next move of a step that has `seen` these so far, or None once it is complete."""

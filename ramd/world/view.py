@@ -51,7 +51,8 @@ class FloorView:
         return _apply(np.linalg.inv(self.pixels_to_floor), floor)
 
 
-def _apply(matrix: Floats, points: ArrayLike) -> Floats:
+def _apply(homography: ArrayLike, points: ArrayLike) -> Floats:
+    matrix = np.asarray(homography)
     projected = np.asarray(points, np.float64) @ matrix[:, :2].T + matrix[:, 2]
     return np.asarray(projected[..., :2] / projected[..., 2:])
 

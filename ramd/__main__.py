@@ -1,0 +1,3 @@
+from ramd.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""Wires the parts together, and owns the process: its nursery, signals, logs and systemd."""

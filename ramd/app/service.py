@@ -1,0 +1,106 @@
+"""The life of the process: come up, serve until told to end, and leave the robot at rest."""
+
+import asyncio
+import signal
+from collections.abc import Awaitable, Callable
+from contextlib import AsyncExitStack
+from functools import partial
+
+import structlog
+import trio
+
+from ramd import __version__
+from ramd.app import systemd
+from ramd.app.wiring import make_daemon, make_setup
+from ramd.config.loading import Config
+from ramd.daemon.core import Daemon
+from ramd.journal.folder import claim
+from ramd.links.blocking import in_thread
+from ramd.links.bridge import Bridge
+from ramd.links.connection import Connection
+from ramd.messages.events import Event, StateEvent
+from ramd.mqtt.face import MqttFace
+from ramd.world.errors import UserError, blaming
+
+log = structlog.get_logger()
+
+Companion = Callable[[Daemon], Awaitable[None]]
+GOODBYE_SECONDS = 2
+
+
+def run_service(config: Config, companion: Companion | None = None) -> None:
+    """Serve until SIGTERM or SIGINT, or until `companion` returns."""
+    try:
+        trio.run(_until_signalled, partial(_serve, config, companion))
+    except* UserError as errors:
+        error: BaseException = errors
+        while isinstance(error, BaseExceptionGroup):
+            error = error.exceptions[0]
+        raise error from None
+
+
+async def _until_signalled(work: Callable[[trio.CancelScope], Awaitable[None]]) -> None:
+    wanted = trio.CancelScope()
+    with trio.open_signal_receiver(signal.SIGTERM, signal.SIGINT, signal.SIGHUP) as signals:
+
+        async def watch() -> None:
+            async for _ in signals:
+                wanted.cancel()
+
+        async with trio.open_nursery() as nursery:
+            nursery.start_soon(watch)
+            await work(wanted)
+            nursery.cancel_scope.cancel()
+
+
+async def _serve(config: Config, companion: Companion | None, wanted: trio.CancelScope) -> None:
+    mqtt = config.tables.mqtt
+    setup = make_setup(config)
+    async with AsyncExitStack() as stack:
+        bridge = stack.enter_context(Bridge())
+        with blaming(f"{config.path}: "):
+            folder = stack.enter_context(claim(config.tables.state_folder))
+            if mqtt.url is None:
+                from ramd.links.broker import embedded_broker  # amqtt is slow to import.
+
+                await stack.enter_async_context(embedded_broker(mqtt, bridge))
+        log.info("preparing the agent; the first start compiles its planner", version=__version__)
+        systemd.notify("STATUS=preparing the agent")
+        await in_thread(config.agent.plugin.warm_up)
+        connection = Connection(mqtt, bridge)
+        daemon = make_daemon(config, setup, folder, connection)
+        face = MqttFace(config.tables.name, connection, daemon)
+        daemon.listen(_show_in_systemd)
+
+        # The link outlives the daemon, since an MQTT robot's last stop has to travel over it.
+        async with trio.open_nursery() as link:
+            link.start_soon(face.run)
+            try:
+                with wanted:
+                    await _operate(daemon, bridge, companion)
+            finally:
+                systemd.notify("STOPPING=1")
+                with trio.move_on_after(GOODBYE_SECONDS, shield=True):
+                    await face.say_goodbye()
+            link.cancel_scope.cancel()
+    log.info("stopped")
+
+
+async def _operate(daemon: Daemon, bridge: Bridge, companion: Companion | None) -> None:
+    async def find_hung_task() -> str | None:
+        await bridge.run(partial(asyncio.sleep, 0))  # If that thread hangs, so does the feeding.
+        return daemon.hung_task()
+
+    async with trio.open_nursery() as nursery:
+        nursery.start_soon(daemon.run)
+        nursery.start_soon(systemd.feed_watchdog, find_hung_task)
+        systemd.notify("READY=1")
+        if companion:
+            await companion(daemon)
+            nursery.cancel_scope.cancel()
+
+
+def _show_in_systemd(event: Event) -> None:
+    if isinstance(event, StateEvent):
+        reason = " ".join((event.reason or "").split())
+        systemd.notify(f"STATUS={event.mode}: {reason}".removesuffix(": "))

@@ -1,0 +1,110 @@
+"""From a configuration to a daemon. No device is touched here."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from ramd.config.loading import Config, load_config
+from ramd.daemon.capture import Capture
+from ramd.daemon.changes import Changes
+from ramd.daemon.core import Daemon
+from ramd.daemon.drive import Drive
+from ramd.daemon.learner import Learner
+from ramd.daemon.modes import State
+from ramd.daemon.parts import Parts
+from ramd.daemon.run import Storage
+from ramd.daemon.setup import Setup, map_terrain
+from ramd.daemon.supervisor import Supervisor
+from ramd.daemon.tracker import Tracker
+from ramd.interfaces import Bus, Host, Scene
+from ramd.journal.folder import StateFolder
+from ramd.links.client import tls_context
+from ramd.world.errors import UserError, blaming
+from ramd.world.steps import Move
+from ramd.world.tasks import Problem
+from ramd.world.terrain import TerrainMap
+
+RELOADABLE = {
+    "actions",
+    "arena",
+    "terrain",
+    "task",
+    "agent",
+    "robot.max_move_metres",
+    "robot.radius",
+}
+
+
+def make_setup(config: Config) -> Setup:
+    """Read every file that the configuration names, and check all that can be checked at rest."""
+    tables, arena = config.tables, config.arena
+    classifiers = {name: each.plugin(each.settings) for name, each in config.terrain.items()}
+    scene = Scene(arena, tables.robot.radius, tables.camera.view if tables.camera else None)
+    actions = {name: Move(name, **action.model_dump()) for name, action in tables.actions.items()}
+    with blaming(f"{config.path}: "):
+        _check_credentials(config)
+        for name, classifier in classifiers.items():
+            if classifier.surveys and not config.camera:
+                raise UserError(f"terrain.{name}.image: missing; give a picture, or a [camera]")
+        problem = Problem(tables.task.build(), arena, map_terrain(classifiers, scene), actions)
+        blank = dict.fromkeys(classifiers, TerrainMap.uniform(arena.bounds))
+        with blaming("agent."):
+            config.agent.plugin(config.agent.settings, replace(problem, terrain=blank), 0)
+    settings = config.resolved()
+    still = tables.task.still_seconds
+    return Setup(problem, classifiers, scene, config.agent, still, settings, _meaning(settings))
+
+
+def make_daemon(config: Config, setup: Setup, folder: StateFolder, bus: Bus) -> Daemon:
+    tables, changes = config.tables, Changes()
+    lens = tables.camera
+    capture = Capture(lens.view, lens.allow_repeats, changes) if lens else None
+    host = Host(bus, capture)
+    robot = config.robot.plugin(config.robot.settings, host)
+    camera = config.camera.plugin(config.camera.settings, host) if config.camera else None
+    source = config.pose.plugin(config.pose.settings, host)
+    parts = Parts(
+        State(changes, setup.agent.name, folder.is_halted),
+        setup,
+        Storage(folder),
+        Supervisor("broker", changes),
+        Drive(robot, tables.robot.settle_seconds, changes),
+        capture,
+        Tracker(source, tables.pose.latency_seconds, changes),
+        Learner(changes),
+    )
+    return Daemon(parts, camera, partial(_reread, config))
+
+
+def _check_credentials(config: Config) -> None:
+    mqtt = config.tables.mqtt
+    tls_context(mqtt)
+    if not mqtt.read_password() and mqtt.user and not mqtt.url:
+        raise UserError("mqtt.password: missing; the embedded broker needs one for its username")
+
+
+def _reread(running: Config) -> Setup:
+    setup = make_setup(load_config(running.path))
+    old, new = _by_key(running.resolved()), _by_key(dict(setup.settings))
+    fixed = [
+        key
+        for key in sorted(old | new)
+        if old.get(key) != new.get(key) and not {key, key.partition(".")[0]} & RELOADABLE
+    ]
+    if fixed:
+        raise UserError(f"{running.path}: {', '.join(fixed)}: changing this needs a restart")
+    return setup
+
+
+def _meaning(settings: dict[str, Any]) -> dict[str, Any]:
+    """With any of these changed, the same recorded step would describe another motion."""
+    keys = ("actions.", "robot.driver", "pose.source", "camera.floor_points", "camera.resolution")
+    return {key: value for key, value in _by_key(settings).items() if key.startswith(keys)}
+
+
+def _by_key(settings: dict[str, Any]) -> dict[str, Any]:
+    flat: dict[str, Any] = {}
+    for name, table in settings.items():
+        is_table = isinstance(table, dict)
+        flat |= {f"{name}.{key}": table[key] for key in table} if is_table else {name: table}
+    return flat

@@ -1,0 +1,67 @@
+"""The demo, and how it shows its progress."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from ramd.world.errors import UserError
+
+if TYPE_CHECKING:
+    from ramd.messages.events import Event
+
+
+def demo(
+    episodes: Annotated[
+        int | None, typer.Option(min=1, max=10**9, help="[default: until Ctrl-C]")
+    ] = None,
+    speed: Annotated[float, typer.Option(min=1, max=1000, help="Times real time.")] = 5,
+    seed: Annotated[int, typer.Option(min=0, max=2**32)] = 0,
+    picture: Annotated[Path, typer.Option(help="Where to draw the run.")] = Path("ramd-demo.png"),
+    as_json: Annotated[
+        bool, typer.Option("--json", help="Print each episode as JSON, and nothing else.")
+    ] = False,
+) -> None:
+    """Watch a simulated robot learn: the real daemon, with its own broker."""
+    import logging
+
+    from rich.console import Console
+
+    from ramd.app.demo import free_port, run_demo
+    from ramd.app.logs import configure_logs
+    from ramd.messages.events import EpisodeEvent, StateEvent
+
+    if picture.suffix.lower() not in {".png", ".svg", ".pdf"}:
+        raise UserError(f"--picture: {picture} should end in .png, .svg or .pdf")
+    configure_logs(logging.ERROR)
+    console = Console(stderr=as_json, highlight=False, markup=False, soft_wrap=True)
+    port = free_port()
+    console.print("A simulated robot learns to reach its goal, seen only through a camera.")
+    console.print(f"Watch it:  mosquitto_sub -h 127.0.0.1 -p {port} -t 'ramd/demo/#' -v")
+    console.print(f"Steer it:  ramd ctl --url mqtt://127.0.0.1:{port} --name demo pause\n")
+
+    with console.status("starting; the first start compiles the planner") as status:
+
+        def show(event: "Event") -> None:
+            if isinstance(event, StateEvent):
+                status.update(f"episode {event.episode}, step {event.step}: {event.mode}")
+            elif isinstance(event, EpisodeEvent) and as_json:
+                print(event.model_dump_json(), file=sys.__stdout__, flush=True)
+            elif isinstance(event, EpisodeEvent):
+                console.print(
+                    f"episode {event.episode:3}  {event.result.replace('_', ' '):13}  "
+                    f"{event.steps:3} steps  reward {event.reward:+.2f}",
+                    style="green" if event.result == "goal" else "yellow",
+                )
+
+        recording = run_demo(episodes, speed, seed, port, show)
+
+    if recording.problem and recording.steps:
+        from ramd.plots import plot_run
+
+        try:
+            plot_run(recording.problem, recording.steps, recording.episodes, picture)
+            console.print(f"\nThe paths and the reward curve are in {picture}")
+        except OSError as error:
+            console.print(f"\nCould not save {picture}: {error.strerror}")

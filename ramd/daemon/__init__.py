@@ -1,0 +1,1 @@
+"""The daemon's tasks: capture, localization, the robot, planning, stepping and requests."""

@@ -1,0 +1,115 @@
+"""The robot task: one move at a time, command then acknowledgement. Stops go around it."""
+
+import math
+from dataclasses import dataclass, field
+
+import structlog
+import trio
+
+from ramd.daemon.changes import Changes
+from ramd.daemon.supervisor import Supervisor, deadline, opened
+from ramd.interfaces import Robot
+from ramd.world.pose import Pose
+from ramd.world.steps import Move, Senses
+
+log = structlog.get_logger()
+
+REPLY_SECONDS = 1.8
+SENSE_EVERY_SECONDS = 1
+
+
+@dataclass
+class _Order:
+    move: Move
+    scope: trio.CancelScope = field(default_factory=trio.CancelScope)
+    acknowledged: bool = False
+
+
+class Drive:
+    def __init__(self, robot: Robot, settle_seconds: float, changes: Changes) -> None:
+        self.supervisor = Supervisor("robot", changes)
+        self.senses = Senses()
+        # From when the robot is surely at rest, even if a stop or an ack was lost.
+        self.rests_at = -math.inf
+        self._robot, self._settle, self._changes = robot, settle_seconds, changes
+        self._order: _Order | None = None
+        self._unconfirmed_seconds = 0.0
+
+    async def run(self) -> None:
+        await self.supervisor.keep_running(self._session)
+
+    async def move(self, move: Move) -> bool:
+        """Whether the robot acknowledged the move. If not, or if cancelled, it is told to stop."""
+        await self._changes.wait_until(lambda: self._order is None)
+        if self.supervisor.fault:
+            return False
+        order = self._order = _Order(move)
+        self._changes.notify()
+        try:
+            await self._changes.wait_until(lambda: self._order is not order)
+        finally:
+            if not order.acknowledged:
+                await self.stop()
+        return order.acknowledged
+
+    async def stop(self) -> bool:
+        """Whether the stop got through. It waits for nothing else, and cannot be cancelled."""
+        if self._order:
+            self._order.scope.cancel()
+        try:
+            with trio.CancelScope(shield=True), deadline(REPLY_SECONDS, "it did not stop"):
+                await self._robot.stop()
+        except Exception as error:
+            log.warning("the stop did not get through", cause=str(error))
+            return False
+        return True
+
+    def assume_moving(self, seconds: float) -> None:
+        """Trust no pose until a move of this length, begun by now, would have ended by itself."""
+        self.rests_at = max(self.rests_at, trio.current_time() + seconds + self._settle)
+
+    async def await_reset(self, start: Pose) -> None:
+        try:
+            await self._robot.await_reset(start)
+        except Exception:
+            log.exception("the robot's driver failed to reset it")
+
+    async def _session(self) -> None:
+        async with opened(self._robot):
+            try:
+                await self._serve()
+            except Exception as error:
+                self.supervisor.report(error)  # Now, since the stop and the close may be slow.
+                raise
+            finally:
+                self._close_order()
+                await self.stop()
+
+    async def _serve(self) -> None:
+        with deadline(REPLY_SECONDS, "it did not stop"):
+            await self._robot.stop()
+        if self._unconfirmed_seconds:  # A command held up in the link may only now have arrived.
+            self.assume_moving(self._unconfirmed_seconds)
+        while True:
+            with deadline(REPLY_SECONDS, "it did not answer"):
+                self.senses = await self._robot.sense()
+            self.supervisor.clear()
+            with trio.move_on_after(SENSE_EVERY_SECONDS):
+                await self._changes.wait_until(lambda: self._order)
+            if self._order:
+                await self._carry_out(self._order)
+
+    async def _carry_out(self, order: _Order) -> None:
+        seconds = order.move.seconds
+        with order.scope, deadline(seconds + REPLY_SECONDS, "it did not acknowledge a move"):
+            await trio.lowlevel.checkpoint()  # A stop may have come since the order.
+            self.assume_moving(seconds)
+            self._unconfirmed_seconds = seconds
+            self.rests_at = await self._robot.move(order.move) + self._settle
+            self._unconfirmed_seconds = 0
+            order.acknowledged = not order.scope.cancel_called
+        self._close_order()
+
+    def _close_order(self) -> None:
+        self._order = None
+        self._changes.notify()

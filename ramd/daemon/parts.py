@@ -1,0 +1,41 @@
+"""What the stepping task and the request handlers both work with."""
+
+from dataclasses import dataclass
+
+from ramd.daemon.capture import Capture
+from ramd.daemon.drive import Drive
+from ramd.daemon.learner import Learner
+from ramd.daemon.modes import State
+from ramd.daemon.run import Storage
+from ramd.daemon.setup import Setup
+from ramd.daemon.supervisor import Supervisor
+from ramd.daemon.tracker import Tracker
+
+
+@dataclass
+class Parts:
+    state: State
+    setup: Setup
+    storage: Storage
+    broker: Supervisor
+    drive: Drive
+    capture: Capture | None
+    tracker: Tracker
+    learner: Learner
+
+    def faults(self) -> dict[str, str]:
+        """What is wrong with each link, with causes before their effects."""
+        faults = {
+            "broker": self.broker.fault,
+            "robot": self.drive.supervisor.fault,
+            "camera": self.capture.supervisor.fault if self.capture else None,
+            "pose": self.tracker.fault,
+        }
+        return {name: fault for name, fault in faults.items() if fault}
+
+    def obstacle(self) -> str | None:
+        """The fault that forbids a run to move the robot. With no broker, nobody could stop it."""
+        for name, fault in self.faults().items():
+            if name != "camera" or self.tracker.uses_camera:
+                return f"{name}: {fault}"
+        return None

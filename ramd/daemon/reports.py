@@ -1,0 +1,68 @@
+"""What the daemon says about itself: info, health and the robot's pose."""
+
+import math
+import time
+
+import trio
+
+from ramd import __version__
+from ramd.daemon.parts import Parts
+from ramd.daemon.stepper import Stepper
+from ramd.messages.events import HealthEvent, InfoEvent, PoseEvent
+
+HEALTH_SECONDS = 0.5  # Its acknowledgement is also what shows a frozen broker in time.
+POSE_SECONDS = 0.1
+
+
+def describe_setup(parts: Parts) -> InfoEvent:
+    problem = parts.state.run.problem if parts.state.run else parts.setup.problem
+    return InfoEvent(
+        version=__version__,
+        actions=parts.setup.settings["actions"],
+        task=parts.setup.settings["task"] | {"goal": problem.task.goal._asdict()},
+        terrain={name: terrain.count for name, terrain in problem.terrain.items()},
+    )
+
+
+class Reporter:
+    def __init__(self, parts: Parts, stepper: Stepper) -> None:
+        self._parts, self._stepper = parts, stepper
+        self._pose_hz = self._frame_hz = 0.0
+
+    def health(self) -> HealthEvent:
+        parts = self._parts
+        return HealthEvent(
+            timestamp=round(time.time(), 3),
+            faults=parts.faults(),
+            pose_hz=round(self._pose_hz, 1),
+            frame_hz=round(self._frame_hz, 1) if parts.capture else None,
+            pose_age_ms=_milliseconds(trio.current_time() - parts.tracker.newest.captured_at),
+            plan_ms=_milliseconds(parts.learner.plan_seconds),
+            decision_ms=_milliseconds(self._stepper.decision_seconds),
+            battery_volts=parts.drive.senses.battery_volts,
+        )
+
+    async def report_health(self) -> None:
+        parts = self._parts
+        while True:
+            started, poses, frames = trio.current_time(), parts.tracker.sightings, self._frames()
+            await trio.sleep(HEALTH_SECONDS)
+            elapsed = trio.current_time() - started
+            self._pose_hz = (parts.tracker.sightings - poses) / elapsed
+            self._frame_hz = (self._frames() - frames) / elapsed
+            parts.state.emit(self.health())
+            parts.state.changes.notify()  # Losing sight of the robot is only time passing.
+
+    async def report_poses(self) -> None:
+        reported_at = -math.inf
+        while True:
+            pose, reported_at = await self._parts.tracker.wait_sighting(reported_at)
+            self._parts.state.emit(PoseEvent.of(pose))
+            await trio.sleep(POSE_SECONDS)
+
+    def _frames(self) -> int:
+        return self._parts.capture.frames if self._parts.capture else 0
+
+
+def _milliseconds(seconds: float | None) -> float | None:
+    return round(seconds * 1e3, 2) if seconds is not None and math.isfinite(seconds) else None

@@ -1,0 +1,36 @@
+"""The part of the configuration that runs are made from, and that `reload` can replace."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from ramd.interfaces import Agent, Classifier, Scene
+from ramd.registry import Choice
+from ramd.world.errors import blaming
+from ramd.world.tasks import Problem
+from ramd.world.terrain import TerrainMap
+
+
+@dataclass(frozen=True)
+class Setup:
+    problem: Problem  # Its terrain lacks the maps that still await a survey.
+    classifiers: Mapping[str, Classifier]
+    scene: Scene
+    agent: Choice[Agent]
+    still_seconds: float
+    settings: Mapping[str, Any]  # Resolved and free of secrets, to be recorded with each run.
+    meaning: Mapping[str, Any]  # The settings that give a step its meaning, by key.
+
+    @property
+    def awaits_survey(self) -> bool:
+        return self.problem.terrain.keys() != self.classifiers.keys()
+
+
+def map_terrain(classifiers: Mapping[str, Classifier], scene: Scene) -> dict[str, TerrainMap]:
+    """Every map that can be made from this scene. It blocks."""
+    maps = {}
+    for name, classifier in classifiers.items():
+        if scene.picture is not None or not classifier.surveys:
+            with blaming(f"terrain.{name}."):
+                maps[name] = classifier.classify(scene)
+    return maps

@@ -1,0 +1,181 @@
+"""The stepping task: choose, move, look, journal, and again (thesis figure 3.4).
+
+Whatever cuts a step short cancels it, which stops the motors and leaves it void: nothing is
+journalled or learned, and the next step begins with a fresh look at the robot.
+"""
+
+import structlog
+import trio
+
+from ramd.daemon.learner import AgentError
+from ramd.daemon.parts import Parts
+from ramd.daemon.run import Run
+from ramd.daemon.tracker import STANDING_STILL
+from ramd.episodes import Advance, MotionCheck
+from ramd.messages.events import EpisodeEvent, StepEvent
+from ramd.messages.requests import Code, RefusalError
+from ramd.world.arena import Arena
+from ramd.world.pose import Pose
+from ramd.world.steps import Move, Observation
+
+log = structlog.get_logger()
+
+# After a void step, a single odd pose must not end the episode or begin the next step.
+CONFIRM_SECONDS = 0.2
+
+
+def require_safe(arena: Arena, pose: Pose) -> None:
+    if not arena.may_move_from(pose.x, pose.y):
+        raise RefusalError(
+            Code.UNSAFE,
+            f"unsafe: a move of robot.max_move_metres ({arena.reach:g}) could leave arena.safe; "
+            "carry the robot further in",
+        )
+
+
+class Stepper:
+    def __init__(self, parts: Parts) -> None:
+        self.decision_seconds: float | None = None
+        self._parts, self._state = parts, parts.state
+        self._attempt = trio.CancelScope()
+        self._motion = MotionCheck(0)
+        self._step_ended_at: float | None = None
+
+    def interrupt(self) -> None:
+        """Void whatever is under way. From this instant it sends no further move."""
+        self._attempt.cancel()
+        self._state.mid_step = False
+
+    async def run(self) -> None:
+        state = self._state
+        while True:
+            await state.changes.wait_until(lambda: state.may_drive)
+            self._motion = MotionCheck(self._parts.setup.problem.arena.reach)
+            while state.may_drive and state.run:
+                await self._advance(state.run)
+            state.waiting_for = None
+
+    async def _advance(self, run: Run) -> None:
+        """One step, one reset or one spell of waiting, unless the obstacles change first."""
+        state, obstacle = self._state, self._parts.obstacle()
+        state.waiting_for = obstacle
+        state.announce()
+        async with trio.open_nursery() as nursery:
+            self._attempt = nursery.cancel_scope
+            if obstacle:
+                run.standing = None
+            else:
+                nursery.start_soon(self._try, run)
+            await state.changes.wait_until(
+                lambda: (
+                    self._parts.obstacle() != obstacle or not (state.may_drive or state.mid_step)
+                )
+            )
+            state.waiting_for = self._parts.obstacle()
+            self.interrupt()
+            state.announce()
+        state.announce()
+
+    async def _try(self, run: Run) -> None:
+        try:
+            await (self._step(run) if run.in_episode else self._reset(run))
+        except RefusalError as refusal:
+            self._state.paused_because = str(refusal)
+        except AgentError as error:
+            log.error("the agent failed", exc_info=error.__cause__)
+            run.has_agent = False
+            self._state.paused_because = f"agent: it failed with {error.__cause__!r}"
+            await self._parts.drive.stop()
+        self.interrupt()
+
+    async def _reset(self, run: Run) -> None:
+        parts, task = self._parts, run.problem.task
+
+        def is_at_start(pose: Pose) -> bool:
+            ended = task.ending_at(run.problem.arena, pose)
+            return task.start_tolerance.matches(task.start, pose) and not ended
+
+        await self._state.changes.wait_until(lambda: not self._state.moving_by_hand)
+        now = max(parts.drive.rests_at, trio.current_time())
+        async with trio.open_nursery() as nursery:
+            nursery.start_soon(parts.drive.await_reset, task.start)
+            pose = await parts.tracker.wait_still(parts.setup.still_seconds, now, is_at_start)
+            run.standing, run.in_episode = pose, True
+            nursery.cancel_scope.cancel()
+
+    async def _step(self, run: Run) -> None:
+        parts, task, arena = self._parts, run.problem.task, run.problem.arena
+        pose = await self._find_robot(run)
+        if pose is None:
+            return
+        action = await self._choose(run, pose)
+        if action is None:
+            return
+        self._state.mid_step, run.standing = True, None
+        parts.learner.release()
+        seen = [Observation(pose, parts.drive.senses)]
+        while move := task.next_move(action, seen):
+            require_safe(arena, seen[-1].pose)
+            if not await parts.drive.move(move):
+                return
+            after = (await parts.tracker.wait_sighting(parts.drive.rests_at)).pose
+            if not self._motion.believes(seen[-1].pose, after):
+                log.warning("ignored a jump", metres=round(seen[-1].pose.distance_to(after), 3))
+                return
+            seen.append(Observation(after, parts.drive.senses))
+        self._step_ended_at = trio.current_time()
+        await self._commit(run, run.progress.take(run.problem, action.action, seen))
+
+    async def _find_robot(self, run: Run) -> Pose | None:
+        """Where the step begins, or None if the robot stands where the episode is over."""
+        if run.standing:
+            return run.standing
+        self._step_ended_at = None
+        after = max(self._parts.drive.rests_at, trio.current_time())
+        pose = await self._parts.tracker.wait_still(CONFIRM_SECONDS, after)
+        if result := run.problem.task.ending_at(run.problem.arena, pose):
+            await self._commit(run, run.progress.end(result))
+            return None
+        run.standing = pose
+        return pose
+
+    async def _choose(self, run: Run, pose: Pose) -> Move | None:
+        """The next action, or None if things have changed while the plan was awaited."""
+        parts, problem = self._parts, run.problem
+        policy = await parts.learner.wait_policy()
+        if not STANDING_STILL.matches(pose, parts.tracker.newest.pose):
+            run.standing = None
+        if not (run.standing and self._state.may_drive) or parts.obstacle():
+            return None
+        if parts.drive.senses.battery_low:
+            raise RefusalError(Code.DEVICE, "low battery; charge or change it, and resume")
+        if complaint := self._motion.complaint():
+            raise RefusalError(Code.DEVICE, complaint)
+        try:
+            action = problem.actions[policy.act(pose, parts.learner.unseen)]
+        except Exception as error:
+            raise AgentError from error
+        if self._step_ended_at is not None:
+            self.decision_seconds = trio.current_time() - self._step_ended_at
+        return action
+
+    async def _commit(self, run: Run, advance: Advance) -> None:
+        """Journal first, and only then believe it and tell anyone."""
+        parts, state = self._parts, self._state
+        async with parts.storage.turn:
+            volts = parts.drive.senses.battery_volts
+            await parts.storage.call(parts.storage.journal.record, run.id, advance, volts)
+            run.progress = advance.progress
+            if step := advance.step:
+                run.standing = step.after
+                if step.episode not in run.discarded:
+                    parts.learner.hold(step)
+                state.emit(StepEvent.of(run.id, step))
+            if episode := advance.episode:
+                run.in_episode, run.standing, self._step_ended_at = False, None, None
+                parts.learner.release()
+                event = EpisodeEvent.of(run.id, episode)
+                log.info("episode ended", **event.model_dump(mode="json"))
+                state.emit(event)
+            if run.progress.is_complete:
+                state.run, state.idle_because = None, f"run {run.id} is complete"

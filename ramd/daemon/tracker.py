@@ -1,0 +1,69 @@
+"""The localization task: keep the newest pose that was really seen."""
+
+import math
+from collections.abc import Callable
+
+import trio
+
+from ramd.daemon.changes import Changes
+from ramd.daemon.supervisor import Supervisor, deadline, opened
+from ramd.interfaces import PoseSource, Sighting
+from ramd.world.pose import Pose, Tolerance
+
+LOST_AFTER_SECONDS = 2
+# Wide enough for a noisy tracker, and narrow enough to show a hand or a wheel still moving.
+STANDING_STILL = Tolerance(0.03, math.radians(10))
+
+
+class Tracker:
+    def __init__(self, source: PoseSource, latency_seconds: float, changes: Changes) -> None:
+        self.supervisor = Supervisor("pose", changes)
+        self.uses_camera = source.uses_camera
+        self.newest = Sighting(Pose(0, 0, 0), -math.inf)
+        self.sightings = 0
+        self._source, self._latency, self._changes = source, latency_seconds, changes
+
+    @property
+    def fault(self) -> str | None:
+        age = trio.current_time() - self.newest.captured_at - self._latency
+        return self.supervisor.fault or (
+            "the robot is not seen" if age > LOST_AFTER_SECONDS else None
+        )
+
+    async def run(self) -> None:
+        await self.supervisor.keep_running(self._session)
+
+    async def _session(self) -> None:
+        async with opened(self._source):
+            while True:
+                await trio.lowlevel.checkpoint()
+                with deadline(LOST_AFTER_SECONDS, "no measurement arrived"):
+                    sighting = await self._source.read()
+                if sighting and all(map(math.isfinite, sighting.pose)):
+                    self.newest = Sighting(sighting.pose, sighting.captured_at - self._latency)
+                    self.sightings += 1
+                    self._changes.notify()
+                self.supervisor.clear()
+
+    async def wait_sighting(self, after: float) -> Sighting:
+        await self._changes.wait_until(lambda: self.newest.captured_at > after)
+        return self.newest
+
+    async def glance(self, after: float = -math.inf) -> Pose | None:
+        """Where the robot is from now on, or None if that is not seen soon."""
+        after = max(after, trio.current_time())
+        with trio.move_on_at(after + LOST_AFTER_SECONDS + self._latency):
+            return (await self.wait_sighting(after)).pose
+        return None
+
+    async def wait_still(
+        self, seconds: float, after: float, accept: Callable[[Pose], bool] = lambda _: True
+    ) -> Pose:
+        """The robot's pose, once it has been seen in one acceptable place for this long."""
+        first = latest = await self.wait_sighting(after)
+        while True:
+            latest = await self.wait_sighting(latest.captured_at)
+            if not (accept(first.pose) and STANDING_STILL.matches(first.pose, latest.pose)):
+                first = latest
+            elif latest.captured_at - first.captured_at >= seconds and accept(latest.pose):
+                return latest.pose

@@ -1,0 +1,97 @@
+"""Terrain from a painted label image, or from a photo of the arena."""
+
+import math
+from typing import ClassVar, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from ramd.files.images import read_painting, read_photo
+from ramd.interfaces import Classifier, ExistingFile, Image, Scene, Settings
+from ramd.vision.features import Cue
+from ramd.vision.overhead import from_above, shrunk
+from ramd.vision.painted import painted_classes
+from ramd.vision.segmentation import MIN_CLASS_SHARE, segment
+from ramd.world.arena import Mask
+from ramd.world.errors import UserError, blaming
+from ramd.world.terrain import TerrainMap, pixel_centres
+
+# In robot radii: its corners, its shadow, and its height seen from aside.
+HIDDEN_BY_THE_ROBOT = 1.5
+
+
+class LabelSettings(Settings):
+    image: ExistingFile
+
+
+class LabelClassifier(Classifier):
+    settings_type = LabelSettings
+
+    def __init__(self, settings: LabelSettings) -> None:
+        self._path = settings.image
+
+    def classify(self, scene: Scene) -> TerrainMap:
+        with blaming("image: "):
+            return TerrainMap(painted_classes(*read_painting(self._path)), scene.arena.bounds)
+
+
+class PhotoSettings(Settings):
+    image: ExistingFile | None = None  # Already cropped to the boundary's bounding box.
+    photo: ExistingFile | None = None  # As the camera sees it. With neither, the camera is asked.
+    min_segment_area: float | None = Field(None, ge=0)  # Square metres. Left out: the robot's.
+    min_class_share: float = Field(MIN_CLASS_SHARE, ge=0, le=0.5)
+
+    @model_validator(mode="after")
+    def _has_one_source(self) -> Self:
+        if self.image and self.photo:
+            raise ValueError("give image or photo, not both")
+        return self
+
+
+class _PhotoClassifier(Classifier):
+    settings_type = PhotoSettings
+    cue: ClassVar[Cue]
+
+    def __init__(self, settings: PhotoSettings) -> None:
+        self._settings = settings
+
+    @property
+    def surveys(self) -> bool:
+        return not (self._settings.image or self._settings.photo)
+
+    def classify(self, scene: Scene) -> TerrainMap:
+        bounds = scene.arena.bounds
+        image, seen = self._from_above(scene)
+        x, y = pixel_centres(bounds, image.shape)
+        floor = seen & scene.arena.contains(x, y)
+        if self.surveys and scene.robot:
+            distance = np.hypot(x - scene.robot.x, y - scene.robot.y)
+            floor &= distance > HIDDEN_BY_THE_ROBOT * scene.robot_radius
+        area = self._settings.min_segment_area
+        area = math.pi * scene.robot_radius**2 if area is None else area
+        share = area / (bounds.width * bounds.height)
+        labels = segment(image, self.cue, floor, share, self._settings.min_class_share)
+        return TerrainMap(labels, bounds)
+
+    def _from_above(self, scene: Scene) -> tuple[Image, Mask]:
+        if self._settings.image:
+            with blaming("image: "):
+                image, _ = shrunk(read_photo(self._settings.image))
+            return image, np.ones(image.shape[:2], np.bool_)
+        with blaming("photo: "):
+            picture = read_photo(self._settings.photo) if self._settings.photo else scene.picture
+            if picture is None or scene.view is None:
+                raise UserError("it needs a [camera] table; for a cropped picture, use image")
+            return from_above(picture, scene.view, scene.arena.bounds)
+
+
+class ColorClassifier(_PhotoClassifier):
+    cue = "color"
+
+
+class TextureClassifier(_PhotoClassifier):
+    cue = "texture"
+
+
+class AppearanceClassifier(_PhotoClassifier):
+    cue = "appearance"

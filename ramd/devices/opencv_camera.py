@@ -1,0 +1,97 @@
+"""A webcam, a video file or a network stream, through OpenCV."""
+
+import re
+import time
+from pathlib import Path
+
+import cv2
+import numpy as np
+import trio
+from pydantic import ValidationInfo, field_serializer, field_validator
+
+from ramd.interfaces import Camera, DeviceError, Frame, Host, Image, Settings
+from ramd.interfaces.settings import beside_the_file, must_exist, without_secrets
+from ramd.links.blocking import in_thread
+
+TIMEOUTS = [cv2.CAP_PROP_OPEN_TIMEOUT_MSEC, 5000, cv2.CAP_PROP_READ_TIMEOUT_MSEC, 5000]
+# A driver's timestamp that is older than this is on some other clock.
+OLDEST_PLAUSIBLE_SECONDS = 60
+
+
+def _is_device(source: int | str) -> bool:
+    return isinstance(source, int) or source.startswith("/dev/")
+
+
+def _is_file(source: int | str) -> bool:
+    return not _is_device(source) and not re.match(r"\w+://", str(source))
+
+
+class OpenCvSettings(Settings):
+    source: int | str = 0
+
+    @field_validator("source")
+    @classmethod
+    def _resolve(cls, source: int | str, info: ValidationInfo) -> int | str:
+        if str(source).isdecimal():
+            return int(source)
+        return (
+            str(must_exist(beside_the_file(Path(str(source)), info)))
+            if _is_file(source)
+            else source
+        )
+
+    @field_serializer("source")
+    def _hide_secrets(self, source: int | str) -> int | str:
+        return source if isinstance(source, int) else without_secrets(source)
+
+
+class OpenCvCamera(Camera):
+    settings_type = OpenCvSettings
+
+    def __init__(self, settings: OpenCvSettings, host: Host) -> None:
+        assert host.camera is not None
+        self._source, self._resolution = settings.source, host.camera.view.resolution
+        self._name = without_secrets(str(settings.source))
+        self._video: cv2.VideoCapture | None = None
+        self._period = self._due = 0.0
+
+    async def open(self) -> None:
+        self._video = await in_thread(self._open)
+        if _is_file(self._source):  # A file would otherwise play as fast as it decodes.
+            self._period = 1 / (self._video.get(cv2.CAP_PROP_FPS) or 30)
+
+    async def close(self) -> None:
+        # Releasing a capture under a thread that hangs in `read` would crash. OpenCV releases it
+        # when the last reference goes, which is here or, later, in that thread.
+        last_reference, self._video = [self._video], None
+        await in_thread(last_reference.clear)
+
+    async def read(self) -> Frame:
+        await trio.sleep_until(self._due)
+        self._due = trio.current_time() + self._period
+        image, captured_at = await in_thread(self._read, self._video)
+        return Frame(image, trio.current_time() - (time.monotonic() - captured_at))
+
+    def _open(self) -> cv2.VideoCapture:
+        if _is_device(self._source):
+            video = cv2.VideoCapture(self._source)
+            video.set(cv2.CAP_PROP_FRAME_WIDTH, self._resolution[0])
+            video.set(cv2.CAP_PROP_FRAME_HEIGHT, self._resolution[1])
+        else:
+            video = cv2.VideoCapture(str(self._source), cv2.CAP_FFMPEG, TIMEOUTS)
+        if not video.isOpened():
+            raise DeviceError(f"cannot open {self._name}; is it connected, free and permitted?")
+        return video
+
+    def _read(self, video: cv2.VideoCapture) -> tuple[Image, float]:
+        grabbed = video.grab()
+        captured_at = time.monotonic()
+        decoded, image = video.retrieve() if grabbed else (False, None)
+        if not decoded:
+            raise DeviceError(f"{self._name} has stopped delivering frames")
+        if _is_device(self._source):
+            # Video4Linux stamps a frame on the monotonic clock, which shows any lag in its queue.
+            stamp = video.get(cv2.CAP_PROP_POS_MSEC) / 1000
+            if stamp > 0 and 0 <= captured_at - stamp < OLDEST_PLAUSIBLE_SECONDS:
+                captured_at = stamp
+        return np.asarray(image, np.uint8), captured_at

@@ -1,0 +1,1 @@
+"""Read the files that users type, paint or photograph."""

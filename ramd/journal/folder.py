@@ -1,0 +1,54 @@
+"""The state folder: who owns it, and whether the robot is halted."""
+
+import fcntl
+import os
+import sqlite3
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from ramd.journal.store import Journal
+from ramd.world.errors import UserError
+
+
+@dataclass(frozen=True)
+class StateFolder:
+    path: Path
+    journal: Journal
+
+    @property
+    def is_halted(self) -> bool:
+        return (self.path / "halted").exists()
+
+    def set_halted(self, halted: bool) -> None:
+        """The mark is an empty file, which even a full disk has room for."""
+        if halted:
+            (self.path / "halted").touch()
+        else:
+            (self.path / "halted").unlink(missing_ok=True)
+        folder = os.open(self.path, os.O_RDONLY)
+        try:
+            os.fsync(folder)
+        finally:
+            os.close(folder)
+
+
+@contextmanager
+def claim(path: Path) -> Iterator[StateFolder]:
+    """Own the folder until exit. The kernel frees the lock however the process ends."""
+    with ExitStack() as held:
+        try:
+            path.mkdir(parents=True, exist_ok=True)
+            lock = held.enter_context((path / "lock").open("w"))
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            journal = held.enter_context(closing(Journal(path)))
+        except BlockingIOError:
+            raise UserError(
+                f"state_dir: another ramd is already running on {path}; stop it, or give each "
+                "robot its own folder"
+            ) from None
+        except (OSError, sqlite3.OperationalError) as error:
+            cause = getattr(error, "strerror", error)
+            raise UserError(f"state_dir: cannot write to {path}: {cause}") from None
+        yield StateFolder(path, journal)

@@ -1,0 +1,1 @@
+"""Connections to the world beyond trio: asyncio, MQTT and blocking libraries."""

@@ -1,0 +1,124 @@
+"""The daemon's link to its broker, as a `Bus` on trio.
+
+It holds two connections. A broker queues messages for each client, so a flood of requests would
+hold up an emergency stop that came the same way; the express connection carries nothing else.
+"""
+
+import asyncio
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from typing import NamedTuple
+
+import aiomqtt
+import structlog
+import trio
+from paho.mqtt.client import topic_matches_sub
+
+from ramd.interfaces import DeviceError, Message
+from ramd.links.address import MqttSettings
+from ramd.links.bridge import Bridge
+from ramd.links.client import connect
+
+log = structlog.get_logger()
+
+Handler = Callable[[Message], None]
+_Routes = list[tuple[str, Handler]]
+
+
+class _Outgoing(NamedTuple):
+    topic: str
+    payload: bytes
+    qos: int
+    retain: bool
+
+
+class Connection:
+    def __init__(self, settings: MqttSettings, bridge: Bridge) -> None:
+        self.settings, self.bridge = settings, bridge
+        self._routes: _Routes = []
+        self._express_routes: _Routes = []
+        # Each connection has its own outbox, so nothing is ever sent late over the next one.
+        self._outbox: asyncio.Queue[_Outgoing] | None = None
+
+    def subscribe(self, topic: str, handle: Handler, *, express: bool = False) -> None:
+        (self._express_routes if express else self._routes).append((topic, handle))
+
+    def publish(self, topic: str, payload: bytes, *, qos: int = 0, retain: bool = False) -> bool:
+        if self._outbox is not None:
+            self.bridge.to_asyncio(self._outbox.put_nowait, _Outgoing(topic, payload, qos, retain))
+        return self._outbox is not None
+
+    async def wait_sent(self) -> None:
+        if self._outbox is not None:
+            await self.bridge.run(self._outbox.join)
+
+    async def serve(self, client_id: str, will: aiomqtt.Will, on_ready: Callable[[], None]) -> None:
+        """Connect, subscribe, call `on_ready`, and carry messages until a `DeviceError`."""
+        try:
+            await self.bridge.run(partial(self._carry, client_id, will, on_ready))
+        except* aiomqtt.MqttError as errors:
+            raise self.fault(errors.exceptions[0]) from None
+        finally:
+            self._outbox = None
+
+    def fault(self, cause: BaseException) -> DeviceError:
+        host, port = self.settings.address
+        return DeviceError(f"no connection to {host}:{port}: {cause}")
+
+    async def _carry(self, name: str, will: aiomqtt.Will, on_ready: Callable[[], None]) -> None:
+        outbox: asyncio.Queue[_Outgoing] = asyncio.Queue()
+
+        join = partial(connect, self.settings)
+        async with (
+            join(
+                identifier=f"{name}.estop", queue_type=self._inbox(self._express_routes)
+            ) as express,
+            join(identifier=name, queue_type=self._inbox(self._routes), will=will) as main,
+            asyncio.TaskGroup() as tasks,
+        ):
+            # Retained requests arrive as soon as we subscribe, and each needs an answer.
+            self.bridge.to_trio(setattr, self, "_outbox", outbox)
+            for client, routes in (express, self._express_routes), (main, self._routes):
+                tasks.create_task(_wait_disconnected(client))
+                for topic in dict(routes):
+                    await _subscribe(client, topic)
+            self.bridge.to_trio(on_ready)
+            while True:
+                tasks.create_task(_send(main, await outbox.get(), outbox))
+
+    def _inbox(self, routes: _Routes) -> type[asyncio.Queue[aiomqtt.Message]]:
+        """A queue that holds nothing: aiomqtt's own is drained more slowly than it can fill."""
+        deliver = partial(self.bridge.to_trio, _deliver, routes)
+
+        class Inbox(asyncio.Queue[aiomqtt.Message]):
+            def put_nowait(self, item: aiomqtt.Message) -> None:
+                deliver(item)
+
+        return Inbox
+
+
+def _deliver(routes: _Routes, received: aiomqtt.Message) -> None:
+    topic = received.topic.value
+    message = Message(topic, received.payload, bool(received.retain), trio.current_time())
+    for pattern, handle in routes:
+        if topic_matches_sub(pattern, topic):
+            try:
+                handle(message)
+            except Exception:
+                log.exception("a message could not be handled", topic=topic)
+
+
+async def _subscribe(client: aiomqtt.Client, topic: str) -> None:
+    if any(code.is_failure for code in await client.subscribe(topic, qos=1)):  # type: ignore[union-attr]
+        raise aiomqtt.MqttError(f"it does not allow reading {topic}")
+
+
+async def _wait_disconnected(client: aiomqtt.Client) -> None:
+    await anext(client.messages)
+
+
+async def _send(client: aiomqtt.Client, message: _Outgoing, box: asyncio.Queue[_Outgoing]) -> None:
+    with suppress(ValueError):  # The answer to a request whose topic was as long as MQTT allows.
+        await client.publish(*message)
+    box.task_done()

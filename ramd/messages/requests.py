@@ -1,0 +1,124 @@
+"""Requests, and their answers."""
+
+from enum import StrEnum
+from typing import Annotated, Any, ClassVar
+
+from pydantic import BaseModel, ConfigDict, Field
+
+Data = dict[str, Any]
+
+
+class Code(StrEnum):
+    """Why a request was refused."""
+
+    UNKNOWN_REQUEST = "unknown_request"
+    MALFORMED = "malformed"
+    RETAINED = "retained"
+    INVALID = "invalid"
+    WRONG_MODE = "wrong_mode"
+    BUSY = "busy"
+    OUT_OF_BOUNDS = "out_of_bounds"
+    UNSAFE = "unsafe"
+    SETUP_CHANGED = "setup_changed"
+    DEVICE = "device"
+    STORAGE = "storage"
+    INTERNAL = "internal"
+
+
+class RefusalError(Exception):
+    def __init__(self, code: Code, reason: str) -> None:
+        super().__init__(reason)
+        self.code = code
+
+
+Answer = Data | RefusalError
+
+
+class Request(BaseModel):
+    # Unknown fields are refused: `start {"episode": 5}` would otherwise run for ever.
+    model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False)
+    name: ClassVar[str]
+
+
+class Status(Request):
+    """Report the state and the health."""
+
+    name = "status"
+
+
+class Start(Request):
+    """Begin a new run, with a fresh model."""
+
+    name = "start"
+    episodes: Annotated[int, Field(ge=1, le=10**9)] | None = None
+    agent: str | None = None
+    settings: Data | None = None
+    seed: Annotated[int, Field(ge=0, lt=2**63)] | None = None
+    label: Annotated[str, Field(max_length=200)] | None = None
+
+
+class Pause(Request):
+    """Finish the current step, then hold the run."""
+
+    name = "pause"
+
+
+class Resume(Request):
+    """Go on with a paused run, or begin the next episode at once."""
+
+    name = "resume"
+
+
+class Stop(Request):
+    """Stop the motors and end the run."""
+
+    name = "stop"
+
+
+class Estop(Request):
+    """Stop the motors, and stay halted until cleared."""
+
+    name = "estop"
+
+
+class Clear(Request):
+    """Leave the halted mode. Nothing moves."""
+
+    name = "clear"
+
+
+class MoveOnce(Request):
+    """Make one move, which is not learned from."""
+
+    name = "move"
+    action: str
+
+
+class SetGoal(Request):
+    """Move the goal, keeping all that was learned."""
+
+    name = "set_goal"
+    x: float
+    y: float
+    radius: Annotated[float, Field(gt=0)] | None = None
+
+
+class Discard(Request):
+    """Take the current or last episode out of the model."""
+
+    name = "discard"
+
+
+class Survey(Request):
+    """Map the terrain again."""
+
+    name = "survey"
+
+
+class Reload(Request):
+    """Read the configuration file again."""
+
+    name = "reload"
+
+
+REQUESTS = {request.name: request for request in Request.__subclasses__()}

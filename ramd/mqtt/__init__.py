@@ -1,0 +1,1 @@
+"""The MQTT face of the daemon, and a client for it."""

@@ -1,0 +1,97 @@
+"""Topics under ramd/<name>/: requests to the daemon, and its events to the broker."""
+
+import hashlib
+from functools import partial
+
+import aiomqtt
+import trio
+
+from ramd.daemon.core import Daemon
+from ramd.interfaces import Message
+from ramd.links.connection import Connection
+from ramd.messages.events import Event, PoseEvent
+from ramd.messages.requests import Answer, Clear, Code, Estop, Pause, RefusalError, Stop
+from ramd.mqtt.namesake import is_name_taken
+from ramd.mqtt.repeats import Repeats
+from ramd.mqtt.wire import Transaction, base_topic, decode_request, encode_answer
+from ramd.world.errors import UserError
+
+# How long a flood can plausibly hold the main connection behind the express one.
+LONGEST_BACKLOG_SECONDS = 10
+
+
+class MqttFace:
+    def __init__(self, name: str, connection: Connection, daemon: Daemon) -> None:
+        self._name, self._base = name, base_topic(name)
+        self._connection, self._daemon = connection, daemon
+        self._repeats = Repeats()
+        self._name_is_ours = False
+        # Each estop comes twice: first by express, and then in its place among the others.
+        self._estops_ahead, self._estop_at = 0, 0.0
+        connection.subscribe(f"{self._base}/request/estop", self._on_estop, express=True)
+        connection.subscribe(f"{self._base}/request/#", self._on_request)
+        daemon.listen(self._on_event)
+
+    async def run(self) -> None:
+        """Stay connected. Raises `UserError` if another daemon has this name."""
+        with trio.CancelScope() as scope:
+            await self._daemon.parts.broker.keep_running(partial(self._session, scope))
+        raise UserError(
+            f"name: another ramd is already online as {self._name!r} on this broker; stop it, or "
+            "give each robot its own name"
+        )
+
+    async def say_goodbye(self) -> None:
+        self._publish("availability", b"offline", retain=True)
+        await self._connection.wait_sent()
+
+    async def _session(self, give_up: trio.CancelScope) -> None:
+        if not self._name_is_ours and await is_name_taken(self._base, self._connection):
+            give_up.cancel()
+            return
+        self._name_is_ours, self._estops_ahead = True, 0
+        will = aiomqtt.Will(f"{self._base}/availability", b"offline", qos=1, retain=True)
+        await self._connection.serve(f"ramd:{self._name}", will, self._on_connected)
+
+    def _on_connected(self) -> None:
+        self._daemon.parts.broker.clear()
+        for event in self._daemon.retained_events():
+            self._on_event(event)
+        self._publish("availability", b"online", retain=True)
+
+    def _on_event(self, event: Event) -> None:
+        payload, qos = event.model_dump_json().encode(), int(not isinstance(event, PoseEvent))
+        self._publish(event.topic, payload, qos, event.retained)
+
+    def _on_estop(self, message: Message) -> None:
+        self._estops_ahead, self._estop_at = self._estops_ahead + 1, message.received_at
+        transaction = decode_request(Estop.name, message.payload, retained=False).transaction
+        self._daemon.submit(Estop(), partial(self._respond, Estop.name, transaction))
+
+    def _on_request(self, message: Message) -> None:
+        name = message.topic.removeprefix(f"{self._base}/request").removeprefix("/")
+        if name == Estop.name:
+            self._estops_ahead -= 1
+            return
+        request, transaction = decode_request(name, message.payload, message.retained)
+        reply = partial(self._respond, name, transaction)
+        if isinstance(request, RefusalError):
+            reply(request)
+        elif isinstance(request, Clear) and self._is_overtaken(message):
+            reply(RefusalError(Code.WRONG_MODE, "a later emergency stop overtook it"))
+        elif transaction is None or isinstance(request, Stop | Pause):
+            self._daemon.submit(request, reply)
+        else:
+            key = name, hashlib.sha256(f"{transaction!r} {request!r}".encode()).digest()
+            if settle := self._repeats.admit(key, message.received_at, reply):
+                self._daemon.submit(request, settle)
+
+    def _is_overtaken(self, message: Message) -> bool:
+        recent = message.received_at - self._estop_at < LONGEST_BACKLOG_SECONDS
+        return self._estops_ahead > 0 and recent
+
+    def _respond(self, name: str, transaction: Transaction, answer: Answer) -> None:
+        self._publish(f"response/{name}", encode_answer(answer, transaction))
+
+    def _publish(self, topic: str, payload: bytes, qos: int = 1, retain: bool = False) -> None:
+        self._connection.publish(f"{self._base}/{topic}", payload, qos=qos, retain=retain)

@@ -1,0 +1,1 @@
+"""A simulated robot and camera. Physics and rendering have no clock; the devices add one."""
