@@ -89,8 +89,8 @@ def _landings(
 
 def _arrives(board: Board, dy: int, dx: int) -> Mask:
     """The nodes from which this move stays on the grid and does not jump a wall."""
-    y, x = np.indices(board.classes.shape, sparse=True)
-    rows, columns = board.classes.shape
+    rows, columns = board.grid.rows, board.grid.columns
+    y, x = np.arange(rows)[:, None], np.arange(columns)
     arrives = np.asarray((y + dy >= 0) & (y + dy < rows) & (x + dx >= 0) & (x + dx < columns))
     if len(board.walls) and (dy or dx):
         y, x = np.nonzero(arrives)

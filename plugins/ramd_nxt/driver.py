@@ -19,7 +19,7 @@ from ramd.interfaces import DeviceError, Host, Settings
 from ramd.links.blocking import BlockingRobot
 from ramd.world.steps import Move, Senses
 from ramd_nxt import protocol
-from ramd_nxt.transports import BLUETOOTH_ADDRESS, open_transport
+from ramd_nxt.transports import BLUETOOTH_ADDRESS, open_brick
 
 _REGULATED = Mode.ON | Mode.BRAKE | Mode.REGULATED
 _BRAKE = protocol.WheelCommand(0, 0)
@@ -59,8 +59,8 @@ class NxtRobot(BlockingRobot):
 
     def connect(self) -> None:
         with self._explaining_faults():
-            transport = open_transport(self._settings.link)
-            self._bricks = Brick(transport), Brick(transport)
+            brick = open_brick(self._settings.link)
+            self._bricks = brick, Brick(brick._sock)
         with self._brick(expects_reply=True) as brick:
             try:
                 brick._cmd(_reset_count(self._ports[0], reply=True))

@@ -8,11 +8,11 @@ import socket
 import threading
 import time
 from abc import ABC, abstractmethod
-from typing import Protocol
 
 import serial
 import usb.core
 from nxt.backend.usb import ID_PRODUCT_NXT, ID_VENDOR_LEGO, USBSock
+from nxt.brick import Brick
 
 from ramd.interfaces import DeviceError
 from ramd_nxt.protocol import LONGEST_TELEGRAM, with_length
@@ -23,35 +23,20 @@ RFCOMM_CHANNEL = 1
 BLUETOOTH_ADDRESS = re.compile(r"([0-9A-Fa-f]{2}:){5}[0-9A-Fa-f]{2}")
 
 
-class Transport(Protocol):
-    def send(self, data: bytes) -> None: ...
-    def recv(self) -> bytes: ...
-    def close(self) -> None: ...
-
-
-def open_transport(link: str) -> Transport:
+def open_brick(link: str) -> Brick:
     if link == "usb":
         return _open_usb()
-    return BluetoothSocket(link) if BLUETOOTH_ADDRESS.fullmatch(link) else SerialPort(link)
+    return Brick(BluetoothSocket(link) if BLUETOOTH_ADDRESS.fullmatch(link) else SerialPort(link))
 
 
-def _open_usb() -> Transport:
+def _open_usb() -> Brick:
     try:
         device = usb.core.find(idVendor=ID_VENDOR_LEGO, idProduct=ID_PRODUCT_NXT)
     except usb.core.NoBackendError:
         raise DeviceError("libusb is missing; install libusb-1.0-0") from None
     if device is None:
         raise DeviceError("no NXT is on USB; plug it in and switch it on")
-    return _UsbLink(device)
-
-
-class _UsbLink:
-    """nxt-python closes a transport whenever a `Brick` is collected, and `connect` makes one."""
-
-    def __init__(self, device: object) -> None:
-        self._link = USBSock(device)
-        self._keeps_it_open = self._link.connect()
-        self.send, self.recv, self.close = self._link.send, self._link.recv, self._link.close
+    return USBSock(device).connect()
 
 
 class _Stream(ABC):

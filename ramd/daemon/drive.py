@@ -52,10 +52,14 @@ class Drive:
                 await self.stop()
         return order.acknowledged
 
-    async def stop(self) -> bool:
-        """Whether the stop got through. It waits for nothing else, and cannot be cancelled."""
+    def withdraw(self) -> None:
+        """From this instant, a move that has been ordered but not yet sent never will be."""
         if self._order:
             self._order.scope.cancel()
+
+    async def stop(self) -> bool:
+        """Whether the stop got through. It waits for nothing else, and cannot be cancelled."""
+        self.withdraw()
         try:
             with trio.CancelScope(shield=True), deadline(REPLY_SECONDS, "it did not stop"):
                 await self._robot.stop()

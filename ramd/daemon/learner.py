@@ -12,10 +12,6 @@ from ramd.world.steps import Step
 from ramd.world.tasks import Problem
 
 
-class AgentError(Exception):
-    """An agent or its policy raised. The cause is chained."""
-
-
 class Learner:
     """The policy is exactly one step behind: `unseen` is held back until the next move is chosen.
 
@@ -25,15 +21,17 @@ class Learner:
     def __init__(self, changes: Changes) -> None:
         self.unseen: Step | None = None
         self.plan_seconds: float | None = None
+        # After one, the agent may be half-taught: only `begin`, with a fresh agent, clears it.
+        self.failure: Exception | None = None
         self.busy_since = math.inf
         self._changes = changes
         self._job: tuple[Agent, Problem] | None = None
         self._lessons: list[Step] = []
         self._outdated = False
-        self._result: Policy | Exception | None = None
+        self._policy: Policy | None = None
 
     def begin(self, agent: Agent, history: list[Step], problem: Problem) -> None:
-        self._job, self._lessons, self.unseen, self._result = (agent, problem), history, None, None
+        self._job, self._lessons, self.unseen, self.failure = (agent, problem), history, None, None
         self._replan()
 
     def pose(self, problem: Problem) -> None:
@@ -53,16 +51,13 @@ class Learner:
             self._replan()
 
     async def wait_policy(self) -> Policy:
-        await self._changes.wait_until(lambda: self._result is not None)
-        if self._result is None or isinstance(self._result, Exception):
-            raise AgentError from self._result
-        return self._result
+        await self._changes.wait_until(lambda: self._policy)
+        assert self._policy is not None
+        return self._policy
 
     def _replan(self) -> None:
-        # After a failure the agent may be half-taught: only a fresh one will do.
-        if not isinstance(self._result, Exception):
-            self._outdated, self._result = True, None
-            self._changes.notify()
+        self._outdated, self._policy = self.failure is None, None
+        self._changes.notify()
 
     async def run(self) -> None:
         while True:
@@ -77,10 +72,10 @@ class Learner:
                     self.busy_since, lessons = trio.current_time(), []
                     policy = await in_thread(_advance, plan)
                 if not self._outdated:
-                    self._result, self.plan_seconds = policy, trio.current_time() - started
+                    self._policy, self.plan_seconds = policy, trio.current_time() - started
             except Exception as error:
                 if self._job[0] is agent:
-                    self._outdated, self._result = False, error
+                    self._outdated, self.failure = False, error
             self.busy_since = math.inf
             self._changes.notify()
 

@@ -116,6 +116,7 @@ class MotionRequests:
     def _interrupt(self) -> None:
         self._stepper.interrupt()
         self._by_hand.cancel()
+        self._parts.drive.withdraw()
         self._state.changes.notify()
 
     async def _persist_halt(self) -> RefusalError | None:

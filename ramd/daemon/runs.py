@@ -87,7 +87,7 @@ class RunRequests:
         if changed := self._changed_setup(run):
             raise RefusalError(Code.SETUP_CHANGED, changed)
         pose = await self._look_in_bounds()
-        if not run.has_agent:
+        if not run.has_agent or self._parts.learner.failure:
             async with self._storage.turn:
                 await self._relearn(run)
         self._require_not_halted()

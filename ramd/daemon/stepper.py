@@ -7,7 +7,6 @@ journalled or learned, and the next step begins with a fresh look at the robot.
 import structlog
 import trio
 
-from ramd.daemon.learner import AgentError
 from ramd.daemon.parts import Parts
 from ramd.daemon.run import Run
 from ramd.daemon.tracker import STANDING_STILL
@@ -38,7 +37,7 @@ class Stepper:
         self.decision_seconds: float | None = None
         self._parts, self._state = parts, parts.state
         self._attempt = trio.CancelScope()
-        self._motion = MotionCheck(0)
+        self._motion, self._has_moved = MotionCheck(0), False
         self._step_ended_at: float | None = None
 
     def interrupt(self) -> None:
@@ -51,41 +50,42 @@ class Stepper:
         while True:
             await state.changes.wait_until(lambda: state.may_drive)
             self._motion = MotionCheck(self._parts.setup.problem.arena.reach)
+            self._has_moved = False
             while state.may_drive and state.run:
                 await self._advance(state.run)
             state.waiting_for = None
 
     async def _advance(self, run: Run) -> None:
-        """One step, one reset or one spell of waiting, unless the obstacles change first."""
-        state, obstacle = self._state, self._parts.obstacle()
-        state.waiting_for = obstacle
+        """One step, one reset or one spell of waiting, unless something cuts it short."""
+        parts, state = self._parts, self._state
+        obstacle = state.waiting_for = parts.obstacle()
         state.announce()
+
+        def is_cut_short() -> bool:
+            is_wanted = state.may_drive or state.mid_step
+            return not is_wanted or parts.obstacle() != obstacle or bool(parts.learner.failure)
+
         async with trio.open_nursery() as nursery:
             self._attempt = nursery.cancel_scope
-            if obstacle:
-                run.standing = None
-            else:
+            if not obstacle:
                 nursery.start_soon(self._try, run)
-            await state.changes.wait_until(
-                lambda: (
-                    self._parts.obstacle() != obstacle or not (state.may_drive or state.mid_step)
-                )
-            )
-            state.waiting_for = self._parts.obstacle()
+            await state.changes.wait_until(is_cut_short)
             self.interrupt()
-            state.announce()
+        if failure := parts.learner.failure:
+            log.error("the agent failed", exc_info=failure)
+            state.paused_because = f"agent: it failed with {failure!r}"
+        state.waiting_for = parts.obstacle()
         state.announce()
+        # Also when a fault ends, since the stop at its beginning may not have got through.
+        if failure or bool(state.waiting_for) != bool(obstacle):
+            run.standing = None
+            await parts.drive.stop()
 
     async def _try(self, run: Run) -> None:
         try:
             await (self._step(run) if run.in_episode else self._reset(run))
         except RefusalError as refusal:
             self._state.paused_because = str(refusal)
-        except AgentError as error:
-            log.error("the agent failed", exc_info=error.__cause__)
-            run.has_agent = False
-            self._state.paused_because = f"agent: it failed with {error.__cause__!r}"
-            await self._parts.drive.stop()
         self.interrupt()
 
     async def _reset(self, run: Run) -> None:
@@ -111,7 +111,7 @@ class Stepper:
         action = await self._choose(run, pose)
         if action is None:
             return
-        self._state.mid_step, run.standing = True, None
+        self._state.mid_step, self._has_moved, run.standing = True, True, None
         parts.learner.release()
         seen = [Observation(pose, parts.drive.senses)]
         while move := task.next_move(action, seen):
@@ -121,6 +121,7 @@ class Stepper:
             after = (await parts.tracker.wait_sighting(parts.drive.rests_at)).pose
             if not self._motion.believes(seen[-1].pose, after):
                 log.warning("ignored a jump", metres=round(seen[-1].pose.distance_to(after), 3))
+                await parts.drive.stop()
                 return
             seen.append(Observation(after, parts.drive.senses))
         self._step_ended_at = trio.current_time()
@@ -147,14 +148,16 @@ class Stepper:
             run.standing = None
         if not (run.standing and self._state.may_drive) or parts.obstacle():
             return None
-        if parts.drive.senses.battery_low:
+        # Some robots report their battery only with a move, so a resumed run is allowed one.
+        if parts.drive.senses.battery_low and self._has_moved:
             raise RefusalError(Code.DEVICE, "low battery; charge or change it, and resume")
         if complaint := self._motion.complaint():
             raise RefusalError(Code.DEVICE, complaint)
         try:
             action = problem.actions[policy.act(pose, parts.learner.unseen)]
         except Exception as error:
-            raise AgentError from error
+            parts.learner.failure = error
+            return None
         if self._step_ended_at is not None:
             self.decision_seconds = trio.current_time() - self._step_ended_at
         return action

@@ -56,10 +56,7 @@ class MqttRobot(Robot):
         self._bus.publish(f"{self._topic}/stop", b"{}", qos=1)
 
     async def sense(self) -> Senses:
-        # Only a move can bring a newer reading, so a warning is given once: after a change of
-        # battery, the run must be able to resume.
-        senses, self._senses = self._senses, self._senses._replace(battery_low=False)
-        return senses
+        return self._senses
 
     def _on_ack(self, message: Message) -> None:
         try:

@@ -4,6 +4,7 @@ import asyncio
 import json
 import uuid
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import aiomqtt
@@ -27,13 +28,16 @@ async def send_request(
         async with connect(settings) as client:
             await client.subscribe(f"{base}/availability")
             await client.subscribe(f"{base}/response/{request}", qos=1)
-            await client.publish(f"{base}/request/{request}", json.dumps(fields), qos=1)
+            send = partial(client.publish, f"{base}/request/{request}", json.dumps(fields), qos=1)
+            await send()
             # Only a daemon that says it is online is worth the whole wait.
             loop = asyncio.get_running_loop()
             async with asyncio.timeout(min(seconds, 1)) as patience:
                 async for message in client.messages:
                     if message.payload == b"online":
                         patience.reschedule(loop.time() + seconds)
+                        if not message.retain:  # It has only just come, and missed the request.
+                            await send()
                     with suppress(ValueError, KeyError, TypeError):
                         response: dict[str, Any] = json.loads(message.payload)
                         if response["transaction"] == fields["transaction"]:

@@ -17,6 +17,8 @@ from ramd.world.grid import Grid
 TOLERANCE = 5e-4
 # Of the largest value: below this, float32 shows rounding and not progress.
 ROUNDING = 5e-7
+# A slowly fading error can hide under a quickly fading one, so never assume better than this.
+LEAST_RATIO = 0.8
 MOST_SWEEPS = 10_000
 # Multiply-adds between two chances to cancel: about 10 ms.
 CHUNK = 100_000_000
@@ -104,7 +106,8 @@ class Planner:
         # Successive sweeps run in opposite directions, so compare like with like.
         ratio = math.sqrt(max(changes[-1] / changes[-3], changes[-2] / changes[-4]))
         allowed = TOLERANCE * max(abs(board.highest_value), abs(board.out_value))
-        return changes[-1] * max(ratio, 0.5) <= allowed * (1 - ratio)
+        ratio = max(ratio, LEAST_RATIO)
+        return changes[-1] * ratio <= allowed * (1 - ratio)
 
 
 def compile_kernels() -> None:

@@ -93,6 +93,8 @@ def _fit(cells: Floats, visible: Mask, labels: _Assignment) -> dict[int, _Gaussi
 
 
 def _assign(cells: Floats, visible: Mask, classes: list[_Gaussian]) -> _Assignment:
+    """Each cell votes by its posterior. Averaging likelihoods instead would let a smooth floor,
+    which is very sure of its own cells, push its border into a rough one."""
     costs = []
     for mean, covariance in classes:
         root = np.linalg.cholesky(covariance)
@@ -100,8 +102,10 @@ def _assign(cells: Floats, visible: Mask, classes: list[_Gaussian]) -> _Assignme
         distance = np.einsum("ij,ij->i", whitened, whitened).reshape(visible.shape)
         # Student's heavy tails keep a few very foreign cells from outvoting their neighbours.
         cost = (len(mean) + 4) / 2 * np.log1p(distance / 4) + np.log(np.diag(root)).sum()
-        costs.append(blur(cost * visible, NEIGHBOURHOOD_CELLS))
-    return np.asarray(np.argmin(costs, axis=0))
+        costs.append(cost)
+    votes = np.exp(np.min(costs, axis=0) - costs)
+    votes *= visible / votes.sum(axis=0)
+    return np.asarray(np.argmax([blur(vote, NEIGHBOURHOOD_CELLS) for vote in votes], axis=0))
 
 
 def _shading(features: Features, labels: _Assignment) -> Floats:
