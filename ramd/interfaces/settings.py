@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from typing import Annotated, ClassVar
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationInfo
+from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationInfo, field_validator
 
 from ramd.world.pose import Pose
 
@@ -14,6 +14,14 @@ class Settings(BaseModel):
     """One table of a user's file. An unknown key is an error, since it is usually a typo."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _no_switch_for_a_number(cls, value: object, info: ValidationInfo) -> object:
+        field = cls.model_fields.get(info.field_name or "")
+        if isinstance(value, bool) and field and field.annotation in (int, float):
+            raise ValueError("should be a number, not true or false")
+        return value
 
 
 class PoseSettings(Settings):

@@ -85,6 +85,15 @@ def open_for_writing(folder: Path) -> sqlite3.Connection:
             if (verdict := database.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
                 raise sqlite3.DatabaseError(verdict.splitlines()[-1])
     database = sqlite3.connect(path, check_same_thread=False)
+    try:
+        _bring_up_to_date(database)
+    except BaseException:
+        database.close()
+        raise
+    return database
+
+
+def _bring_up_to_date(database: sqlite3.Connection) -> None:
     database.execute("PRAGMA journal_mode = WAL")
     database.execute("PRAGMA synchronous = FULL")  # A published step must outlast a power cut.
     for number in range(format_of(database), len(MIGRATIONS)):
@@ -92,4 +101,3 @@ def open_for_writing(folder: Path) -> sqlite3.Connection:
             f"BEGIN; {MIGRATIONS[number]}; PRAGMA application_id = {APPLICATION_ID};"
             f"PRAGMA user_version = {number + 1}; COMMIT"
         )
-    return database

@@ -83,6 +83,8 @@ class MarkerFinder:
     def __init__(self, marker: Marker) -> None:
         parameters = cv2.aruco.DetectorParameters()
         parameters.cornerRefinementMethod = cv2.aruco.CORNER_REFINE_SUBPIX
+        # In cells. The default window is too small to refine a marker that is 30 pixels wide.
+        parameters.relativeCornerRefinmentWinSize = 0.5
         self._detector = cv2.aruco.ArucoDetector(marker.codes, parameters)
         self._number = marker.number
 

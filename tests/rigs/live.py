@@ -72,7 +72,7 @@ class LiveRig(Puppet):
 
     def __init__(self, port, account=None):
         super().__init__()
-        self.stop_times = []
+        self.command_times, self.stop_times = [], []
         self.client = paho.Client(paho.CallbackAPIVersion.VERSION2)
         self._port, self._transactions = port, itertools.count()
         self._subscribed, self._closing = threading.Event(), threading.Event()
@@ -109,6 +109,8 @@ class LiveRig(Puppet):
     def _on_message(self, client, _, received):
         if received.topic == f"{ROBOT}/stop":
             self.stop_times.append(time.monotonic())
+        elif received.topic == f"{ROBOT}/command":
+            self.command_times.append(time.monotonic())
         with self._posing:
             message = self.hear(received.topic, received.payload)
             if received.topic == f"{ROBOT}/command" and self.acks:

@@ -1,0 +1,204 @@
+"""The real daemon on mosquitto: killed again and again, run for long under faults, and stopped.
+
+It takes about twenty minutes. The robot is a script that acknowledges each move at once.
+"""
+
+import json
+import random
+import statistics
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import psutil
+
+from benchmarks.report import print_table
+from ramd.app.demo import free_port
+from ramd.journal.reading import read_steps
+from ramd.journal.schema import read_only
+from tests.rigs.configs import write_config
+from tests.rigs.live import LiveRig, child, mosquitto, quick, service
+
+KILLS, STEPS, STEPS_BETWEEN_FAULTS, STOPS = 200, 100_000, 1000, 200
+FLOOD_REQUESTS = 20_000
+
+
+class Bench:
+    """A broker, a robot and a configuration, all of its own."""
+
+    def __init__(self, folder: Path, stack: ExitStack, changes: dict[str, Any]) -> None:
+        self.folder, self.port = folder, free_port()
+        self.config = write_config(folder, quick(self.port, **changes))
+        self._broker = stack.enter_context(ExitStack())
+        self.restart_broker()
+        self.rig = stack.enter_context(LiveRig(self.port))
+
+    def restart_broker(self) -> None:
+        self._broker.close()
+        self._broker.enter_context(mosquitto(self.folder, self.port))
+
+    def resume(self) -> None:
+        if self.rig.request("resume").get("code") == "out_of_bounds":
+            self.rig.simulation.pose = self.rig.start
+            self.rig.request("resume")
+
+    def wait_calm(self) -> None:
+        """Until the daemon has answered all that it is going to."""
+        answers = self.rig.heard["ramd/rover/response/status"]
+        while answers:
+            answers.clear()
+            time.sleep(0.2)
+
+    def audit(self) -> tuple[int, int]:
+        """How many published steps the journal lacks, and how many are there or were said twice."""
+        with read_only(self.folder / "state") as database:
+            rows = list(read_steps(database, 1))
+        stored = {(row.episode, row.step, row.action, round(row.next_x, 6)) for row in rows}
+        said = [(s["episode"], s["step"], s["action"], s["after"]["x"]) for s in self.rig.steps]
+        # The robot's noise makes every true move differ.
+        moves = {
+            (row.x, row.y, row.heading_deg, row.next_x, row.next_y, row.turn_deg) for row in rows
+        }
+        doubled = len(said) - len({step[:2] for step in said}) + len(rows) - len(moves)
+        return len(set(said) - stored), doubled
+
+
+@contextmanager
+def bench(**changes: Any) -> Iterator[Bench]:
+    with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
+        yield Bench(Path(folder), stack, changes)
+
+
+def kill_again_and_again(rng: random.Random) -> dict[str, float]:
+    unasked = wrong_mode = 0
+    with bench() as place:
+        rig = place.rig
+        for life in range(KILLS):
+            commands, states = len(rig.commands), len(rig.states)
+            with service(place.config):
+                if life and rng.random() < 0.2:  # While it starts up and recovers the journal.
+                    time.sleep(rng.uniform(0, 1.5))
+                    unasked += len(rig.commands) - commands
+                else:
+                    rig.until_online()
+                    time.sleep(rng.uniform(0, 0.3))
+                    unasked += len(rig.commands) - commands
+                    wrong_mode += rig.states[states]["mode"] != ("paused" if life else "idle")
+                    place.resume() if life else rig.ok("start", seed=rng.randrange(1000))
+                    rig.until_steps(1)
+                    time.sleep(rng.uniform(0, 0.2))
+            time.sleep(0.1)  # For whatever the broker still had in hand.
+            rig.until(lambda: rig.availability[-1] == "offline")
+        lost, doubled = place.audit()
+        return {
+            "kills": KILLS,
+            "kill_steps": len(rig.steps),
+            "steps_lost": lost,
+            "steps_doubled": doubled,
+            "unasked_moves": unasked,
+            "wrong_first_states": wrong_mode,
+        }
+
+
+def faults_of(place: Bench) -> list[Callable[[], object]]:
+    rig = place.rig
+
+    def lose(what: str) -> None:
+        setattr(rig, what, False)
+        rig.until_mode("waiting")
+        setattr(rig, what, True)
+
+    def carry_away() -> None:
+        rig.simulation.pose = rig.simulation.pose._replace(x=rig.simulation.pose.x + 3)
+
+    def halt() -> None:
+        rig.ok("estop")
+        rig.until(lambda: rig.request("clear")["status"] == "ok")
+        place.resume()
+
+    def jam() -> None:
+        rig.jammed = True
+        rig.until_mode("paused")
+        rig.jammed = False
+        place.resume()
+
+    def babble() -> None:
+        for payload in b"", b"{", json.dumps({"x": 99, "y": 0}):
+            rig.client.publish("ramd/rover/request/set_goal", payload)
+
+    return [
+        lambda: lose("acks"),
+        lambda: lose("tracks"),
+        place.restart_broker,
+        carry_away,
+        halt,
+        jam,
+        babble,
+    ]
+
+
+def run_long(rng: random.Random) -> dict[str, float]:
+    megabytes, milliseconds, arrivals = [], [], []
+    with bench() as place, service(place.config) as daemon:
+        rig, faults = place.rig, faults_of(place)
+        rig.until_online()
+        rig.ok("start", seed=rng.randrange(1000))
+        while len(rig.steps) < STEPS:
+            rig.command_times.clear()
+            rig.until_steps(STEPS_BETWEEN_FAULTS)
+            milliseconds.append(float(np.median(np.diff(rig.command_times))) * 1e3)
+            megabytes.append(psutil.Process(daemon.pid).memory_info().rss / 1e6)
+            arrivals.append(rig.episodes[-1]["result"] == "goal")
+            rng.choice(faults)()
+        rig.until_steps(1)
+        rig.ok("stop")
+        lost, _ = place.audit()
+    tenth = len(megabytes) // 10
+    return {
+        "long_steps": len(rig.steps),
+        "long_faults": len(megabytes),
+        "long_steps_lost": lost,
+        "long_success": statistics.mean(arrivals),
+        "megabytes_first_tenth": statistics.median(megabytes[:tenth]),
+        "megabytes_last_tenth": statistics.median(megabytes[-tenth:]),
+        "step_ms_first_tenth": statistics.median(milliseconds[:tenth]),
+        "step_ms_last_tenth": statistics.median(milliseconds[-tenth:]),
+    }
+
+
+def time_estops(rng: random.Random, flooded: bool) -> dict[str, float]:
+    """From publishing `estop` to the robot hearing its stop, with a large plan under way."""
+    milliseconds = []
+    grid = {"columns": 320, "rows": 240, "headings": 36}
+    with bench(**{"agent.grid": grid, "agent.known_after": 1}) as place, service(place.config):
+        rig = place.rig
+        rig.until_online()
+        rig.ok("start", seed=rng.randrange(1000))
+        rig.until_steps(10)
+        flood = ["mosquitto_pub", "-h", "127.0.0.1", "-p", str(place.port), "-m", "{}"]
+        flood += ["-t", "ramd/rover/request/status", "--repeat", str(FLOOD_REQUESTS * flooded or 1)]
+        for _ in range(STOPS // 4 if flooded else STOPS):
+            rig.until_steps(1)
+            with child(flood, place.folder / "flood.log"):
+                time.sleep(rng.uniform(0.02, 0.1))
+                stops, sent_at = len(rig.stop_times), time.monotonic()
+                rig.ok("estop")
+            milliseconds.append((rig.stop_times[stops] - sent_at) * 1e3)
+            place.wait_calm()
+            rig.ok("clear")
+            place.resume()
+    name = "estop_flooded" if flooded else "estop"
+    median, p99 = np.percentile(milliseconds, [50, 99])
+    return {f"{name}_median_ms": float(median), f"{name}_p99_ms": float(p99)}
+
+
+def run(seed: int) -> dict[str, float]:
+    rng = random.Random(seed)
+    figures = time_estops(rng, flooded=False) | time_estops(rng, flooded=True)
+    figures |= kill_again_and_again(rng) | run_long(rng)
+    print_table(("figure", "value"), figures.items())
+    return {name: round(value, 2) for name, value in figures.items()}
