@@ -24,7 +24,7 @@ from tests.rigs.configs import write_config
 from tests.rigs.live import LiveRig, child, mosquitto, quick, service
 
 KILLS, STEPS, STEPS_BETWEEN_FAULTS, STOPS = 200, 100_000, 1000, 200
-FLOOD_REQUESTS = 20_000
+FLOOD_REQUESTS = 900  # At once, and just under what mosquitto queues for a client.
 
 
 class Bench:
@@ -46,12 +46,9 @@ class Bench:
             self.rig.simulation.pose = self.rig.start
             self.rig.request("resume")
 
-    def wait_calm(self) -> None:
-        """Until the daemon has answered all that it is going to."""
-        answers = self.rig.heard["ramd/rover/response/status"]
-        while answers:
-            answers.clear()
-            time.sleep(0.2)
+    def clear(self) -> None:
+        self.rig.until(lambda: self.rig.request("clear")["status"] == "ok")  # Busy, in a flood.
+        self.resume()
 
     def audit(self) -> tuple[int, int]:
         """How many published steps the journal lacks, and how many are there or were said twice."""
@@ -117,8 +114,7 @@ def faults_of(place: Bench) -> list[Callable[[], object]]:
 
     def halt() -> None:
         rig.ok("estop")
-        rig.until(lambda: rig.request("clear")["status"] == "ok")
-        place.resume()
+        place.clear()
 
     def jam() -> None:
         rig.jammed = True
@@ -179,6 +175,10 @@ def time_estops(rng: random.Random, flooded: bool) -> dict[str, float]:
         rig.until_online()
         rig.ok("start", seed=rng.randrange(1000))
         rig.until_steps(10)
+        # A real robot does not hear the answers to the flood, so its stop cannot queue behind them.
+        rig.client.unsubscribe("ramd/rover/response/#")
+        for name in "estop", "clear", "resume":
+            rig.client.subscribe(f"ramd/rover/response/{name}")
         flood = ["mosquitto_pub", "-h", "127.0.0.1", "-p", str(place.port), "-m", "{}"]
         flood += ["-t", "ramd/rover/request/status", "--repeat", str(FLOOD_REQUESTS * flooded or 1)]
         for _ in range(STOPS // 4 if flooded else STOPS):
@@ -188,9 +188,7 @@ def time_estops(rng: random.Random, flooded: bool) -> dict[str, float]:
                 stops, sent_at = len(rig.stop_times), time.monotonic()
                 rig.ok("estop")
             milliseconds.append((rig.stop_times[stops] - sent_at) * 1e3)
-            place.wait_calm()
-            rig.ok("clear")
-            place.resume()
+            place.clear()
     name = "estop_flooded" if flooded else "estop"
     median, p99 = np.percentile(milliseconds, [50, 99])
     return {f"{name}_median_ms": float(median), f"{name}_p99_ms": float(p99)}

@@ -14,7 +14,7 @@ from tests.rigs.live import ramd
 
 EXAMPLE = Path(__file__).parents[1] / "config.toml"
 BOW_TIE = [[0, 0], [2, 1.5], [2, 0], [0, 1.5]]
-HUGE = {"columns": 2000, "rows": 2000, "headings": 36}
+HUGE = {"columns": 1000, "rows": 1000, "headings": 36}
 
 
 @pytest.mark.parametrize(
@@ -66,6 +66,7 @@ def test_a_mistake_names_the_file_the_key_and_the_remedy(tmp_path, changes, comp
     [
         (b"name = rover", "line 1"),
         ('name = "a"'.encode("utf-16"), "UTF-8"),
+        ('\nname\N{NO-BREAK SPACE}= "a"'.encode(), "Line 2 has a no-break space"),
         (b"a = " + b"[" * 5000, "nested"),
         (b"#" * 2_000_000, "limit"),
         (None, "No such file"),

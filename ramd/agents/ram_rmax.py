@@ -32,8 +32,8 @@ _Pair = tuple[int, str]  # class, action
 
 
 class GridSettings(Settings):
-    columns: int = Field(ge=2, le=2000)
-    rows: int = Field(ge=2, le=2000)
+    columns: int = Field(ge=2, le=1000)
+    rows: int = Field(ge=2, le=1000)
     headings: int = Field(ge=4, le=360)
 
     @model_validator(mode="after")

@@ -1,7 +1,9 @@
 """The life of the process: come up, serve until told to end, and leave the robot at rest."""
 
 import asyncio
+import gc
 import signal
+import sys
 from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack
 from functools import partial
@@ -30,9 +32,11 @@ GOODBYE_SECONDS = 2
 
 def run_service(config: Config, companion: Companion | None = None) -> None:
     """Serve until SIGTERM or SIGINT, or until `companion` returns."""
+    # An emergency stop changes threads several times, and may wait this long for the GIL at each.
+    sys.setswitchinterval(0.001)
     try:
         trio.run(_until_signalled, partial(_serve, config, companion))
-    except* UserError as errors:
+    except* (UserError, BrokenPipeError) as errors:
         error: BaseException = errors
         while isinstance(error, BaseExceptionGroup):
             error = error.exceptions[0]
@@ -71,6 +75,7 @@ async def _serve(config: Config, companion: Companion | None, wanted: trio.Cance
         daemon = make_daemon(config, setup, folder, connection)
         face = MqttFace(config.tables.name, connection, daemon)
         daemon.listen(_show_in_systemd)
+        gc.freeze()  # Each full collection would otherwise stall a stop while it walks the imports.
 
         # The link outlives the daemon, since an MQTT robot's last stop has to travel over it.
         async with trio.open_nursery() as link:

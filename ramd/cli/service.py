@@ -1,6 +1,7 @@
 """Run the service, and inspect what it would run."""
 
 import json
+import os
 
 from ramd.cli.options import AsJson, ConfigFile
 
@@ -13,6 +14,8 @@ def run(config: ConfigFile) -> None:
 
     configure_logs()
     run_service(load_config(config))
+    # All is closed. A thread that is still inside OpenCV would abort a normal interpreter exit.
+    os._exit(0)
 
 
 def check(config: ConfigFile, as_json: AsJson = False) -> None:

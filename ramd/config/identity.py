@@ -1,10 +1,11 @@
 """The few keys that say which daemon a file is about. Reading them imports no plugin."""
 
 import os
+import re
 from pathlib import Path
 
 import platformdirs
-from pydantic import Field
+from pydantic import field_validator
 
 from ramd.files.toml import read_toml
 from ramd.interfaces.settings import LocalPath, Settings
@@ -14,9 +15,16 @@ from ramd.world.validation import validate
 
 
 class Identity(Settings):
-    name: str = Field("rover", pattern=r"^\w[\w.-]*$", max_length=64)
+    name: str = "rover"
     state_dir: LocalPath | None = None
     mqtt: MqttSettings = MqttSettings()
+
+    @field_validator("name")
+    @classmethod
+    def _fits_in_a_topic_and_a_path(cls, name: str) -> str:
+        if not re.fullmatch(r"\w[\w.-]{0,63}", name):
+            raise ValueError("should be up to 64 letters, digits, - or _, with no spaces")
+        return name
 
     @property
     def state_folder(self) -> Path:

@@ -86,6 +86,8 @@ class RunRequests:
             return {}
         if changed := self._changed_setup(run):
             raise RefusalError(Code.SETUP_CHANGED, changed)
+        with blaming("the run's goal: "):
+            run.problem.arena.require_inside(*run.problem.task.goal[:2])
         pose = await self._look_in_bounds()
         if not run.has_agent or self._parts.learner.failure:
             async with self._storage.turn:

@@ -60,6 +60,8 @@ class Stepper:
         parts, state = self._parts, self._state
         obstacle = state.waiting_for = parts.obstacle()
         state.announce()
+        if obstacle:
+            run.standing = None
 
         def is_cut_short() -> bool:
             is_wanted = state.may_drive or state.mid_step
@@ -76,9 +78,7 @@ class Stepper:
             state.paused_because = f"agent: it failed with {failure!r}"
         state.waiting_for = parts.obstacle()
         state.announce()
-        # Also when a fault ends, since the stop at its beginning may not have got through.
-        if failure or bool(state.waiting_for) != bool(obstacle):
-            run.standing = None
+        if failure or (state.waiting_for and not obstacle):
             await parts.drive.stop()
 
     async def _try(self, run: Run) -> None:
@@ -121,7 +121,6 @@ class Stepper:
             after = (await parts.tracker.wait_sighting(parts.drive.rests_at)).pose
             if not self._motion.believes(seen[-1].pose, after):
                 log.warning("ignored a jump", metres=round(seen[-1].pose.distance_to(after), 3))
-                await parts.drive.stop()
                 return
             seen.append(Observation(after, parts.drive.senses))
         self._step_ended_at = trio.current_time()
@@ -132,6 +131,7 @@ class Stepper:
         if run.standing:
             return run.standing
         self._step_ended_at = None
+        await self._parts.drive.stop()  # An earlier one may have been lost, or never sent.
         after = max(self._parts.drive.rests_at, trio.current_time())
         pose = await self._parts.tracker.wait_still(CONFIRM_SECONDS, after)
         if result := run.problem.task.ending_at(run.problem.arena, pose):

@@ -23,6 +23,11 @@ def read_toml(path: Path) -> dict[str, Any]:
     except RecursionError:
         raise UserError("its brackets are nested too deeply") from None
     except tomllib.TOMLDecodeError as error:
+        if "\N{NO-BREAK SPACE}" in text:
+            line = text.partition("\N{NO-BREAK SPACE}")[0].count("\n") + 1
+            raise UserError(
+                f"not valid TOML: {error}. Line {line} has a no-break space; type a plain one"
+            ) from None
         raise UserError(
             f'not valid TOML: {error}. Put text in straight "quotes", a path with backslashes in '
             "'single' ones, and write numbers as 0.5"

@@ -1,7 +1,8 @@
 """The daemon's link to its broker, as a `Bus` on trio.
 
 It holds two connections. A broker queues messages for each client, so a flood of requests would
-hold up an emergency stop that came the same way; the express connection carries nothing else.
+hold up whatever came the same way. Such topics are read on a bulk connection, which leaves the
+main one free for the emergency stop, the devices, and all that is sent.
 """
 
 import asyncio
@@ -37,12 +38,12 @@ class Connection:
     def __init__(self, settings: MqttSettings, bridge: Bridge) -> None:
         self.settings, self.bridge = settings, bridge
         self._routes: _Routes = []
-        self._express_routes: _Routes = []
+        self._bulk_routes: _Routes = []
         # Each connection has its own outbox, so nothing is ever sent late over the next one.
         self._outbox: asyncio.Queue[_Outgoing] | None = None
 
-    def subscribe(self, topic: str, handle: Handler, *, express: bool = False) -> None:
-        (self._express_routes if express else self._routes).append((topic, handle))
+    def subscribe(self, topic: str, handle: Handler, *, bulk: bool = False) -> None:
+        (self._bulk_routes if bulk else self._routes).append((topic, handle))
 
     def publish(self, topic: str, payload: bytes, *, qos: int = 0, retain: bool = False) -> bool:
         if self._outbox is not None:
@@ -69,17 +70,15 @@ class Connection:
     async def _carry(self, name: str, will: aiomqtt.Will, on_ready: Callable[[], None]) -> None:
         outbox: asyncio.Queue[_Outgoing] = asyncio.Queue()
 
-        join = partial(connect, self.settings)
+        join, inbox = partial(connect, self.settings), self._inbox
         async with (
-            join(
-                identifier=f"{name}.estop", queue_type=self._inbox(self._express_routes)
-            ) as express,
-            join(identifier=name, queue_type=self._inbox(self._routes), will=will) as main,
+            join(identifier=name, queue_type=inbox(self._routes), will=will) as main,
+            join(identifier=f"{name}:bulk", queue_type=inbox(self._bulk_routes)) as bulk,
             asyncio.TaskGroup() as tasks,
         ):
             # Retained requests arrive as soon as we subscribe, and each needs an answer.
             self.bridge.to_trio(setattr, self, "_outbox", outbox)
-            for client, routes in (express, self._express_routes), (main, self._routes):
+            for client, routes in (main, self._routes), (bulk, self._bulk_routes):
                 tasks.create_task(_wait_disconnected(client))
                 for topic in dict(routes):
                     await _subscribe(client, topic)

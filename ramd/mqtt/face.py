@@ -16,7 +16,7 @@ from ramd.mqtt.repeats import Repeats
 from ramd.mqtt.wire import Transaction, base_topic, decode_request, encode_answer
 from ramd.world.errors import UserError
 
-# How long a flood can plausibly hold the main connection behind the express one.
+# How long a flood can plausibly hold the bulk connection behind the main one.
 LONGEST_BACKLOG_SECONDS = 10
 
 
@@ -26,10 +26,10 @@ class MqttFace:
         self._connection, self._daemon = connection, daemon
         self._repeats = Repeats()
         self._name_is_ours = False
-        # Each estop comes twice: first by express, and then in its place among the others.
+        # Each estop comes twice: at once, and on the bulk connection in its place among the others.
         self._estops_ahead, self._estop_at = 0, 0.0
-        connection.subscribe(f"{self._base}/request/estop", self._on_estop, express=True)
-        connection.subscribe(f"{self._base}/request/#", self._on_request)
+        connection.subscribe(f"{self._base}/request/estop", self._on_estop)
+        connection.subscribe(f"{self._base}/request/#", self._on_request, bulk=True)
         daemon.listen(self._on_event)
 
     async def run(self) -> None:
@@ -64,20 +64,20 @@ class MqttFace:
         self._publish(event.topic, payload, qos, event.retained)
 
     def _on_estop(self, message: Message) -> None:
-        self._estops_ahead, self._estop_at = self._estops_ahead + 1, message.received_at
+        self._count_estop(+1, message)
         transaction = decode_request(Estop.name, message.payload, retained=False).transaction
         self._daemon.submit(Estop(), partial(self._respond, Estop.name, transaction))
 
     def _on_request(self, message: Message) -> None:
         name = message.topic.removeprefix(f"{self._base}/request").removeprefix("/")
         if name == Estop.name:
-            self._estops_ahead -= 1
+            self._count_estop(-1, message)
             return
         request, transaction = decode_request(name, message.payload, message.retained)
         reply = partial(self._respond, name, transaction)
         if isinstance(request, RefusalError):
             reply(request)
-        elif isinstance(request, Clear) and self._is_overtaken(message):
+        elif isinstance(request, Clear) and self._estops_ahead_of(message) > 0:
             reply(RefusalError(Code.WRONG_MODE, "a later emergency stop overtook it"))
         elif transaction is None or isinstance(request, Stop | Pause):
             self._daemon.submit(request, reply)
@@ -86,9 +86,14 @@ class MqttFace:
             if settle := self._repeats.admit(key, message.received_at, reply):
                 self._daemon.submit(request, settle)
 
-    def _is_overtaken(self, message: Message) -> bool:
-        recent = message.received_at - self._estop_at < LONGEST_BACKLOG_SECONDS
-        return self._estops_ahead > 0 and recent
+    def _count_estop(self, change: int, message: Message) -> None:
+        self._estops_ahead = self._estops_ahead_of(message) + change
+        self._estop_at = message.received_at
+
+    def _estops_ahead_of(self, message: Message) -> int:
+        """A flooded broker may drop the second copy, so an old count lapses."""
+        is_recent = message.received_at - self._estop_at < LONGEST_BACKLOG_SECONDS
+        return self._estops_ahead if is_recent else 0
 
     def _respond(self, name: str, transaction: Transaction, answer: Answer) -> None:
         self._publish(f"response/{name}", encode_answer(answer, transaction))

@@ -10,6 +10,7 @@ from ramd.planning.layout import Float32s, Margin, lay_ground, lay_margin, lay_t
 from ramd.planning.model import ActionModel, Model, Projection
 from ramd.planning.stencils import Stencils, project
 from ramd.planning.sweep import sweep
+from ramd.planning.walls import no_walls_yet
 from ramd.world.arena import Bounds
 from ramd.world.grid import Grid
 
@@ -67,16 +68,17 @@ class Planner:
         reach = max(each.reach for each in stencils)
         if self._margin is None or reach > self._margin.reach:
             self._margin = lay_margin(self._ground, self._values, reach)
+            self._walls = no_walls_yet(self._ground.members.shape[:2], reach)
         bonus = np.array([[belief.bonus for belief in floor] for floor in model], np.float32)
-        taps = lay_taps(self.board, self._margin, stencils, bonus)
+        taps, self._walls = lay_taps(self.board, self._margin.reach, self._walls, stencils, bonus)
+        memory = self._values, self._ground, self._margin, self._walls, taps
 
         work_per_heading = self._values[0].size * len(taps.weights) / len(model) / len(self._values)
         work, changes = 0.0, list[float]()
         while len(changes) < sweeps and not self._has_converged(changes):
             change = 0.0
             for heading, order in self._schedule(len(changes)):
-                moved = sweep(self._values, self._ground, self._margin, taps, heading, order)
-                change = max(change, moved)
+                change = max(change, sweep(*memory, heading, order))
                 if (work := work + work_per_heading) > CHUNK:
                     work = 0
                     yield
@@ -113,5 +115,5 @@ class Planner:
 def compile_kernels() -> None:
     """Solve a tiny board, so that no real plan waits for the compiler."""
     grid, cells = Grid(Bounds(0, 0, 1, 1), 2, 2, 4), np.zeros((2, 2))
-    board = Board(grid, cells.astype(np.int32), cells, cells, np.empty((0, 4)), -1, -1, 1, 1)
-    list(Planner(board).solve([[ActionModel.worth(0)]]))
+    board = Board(grid, cells.astype(np.int32), cells, cells, np.zeros((1, 4)), -1, -1, 1, 1)
+    list(Planner(board).solve([[ActionModel(np.ones((1, 3)), np.ones(1))]]))

@@ -5,19 +5,27 @@ import numpy as np
 from ramd.planning import tiles
 from ramd.planning.jit import kernel
 from ramd.planning.layout import Float32s, Ground, Margin, Taps
+from ramd.planning.walls import Walls
 
 
 @kernel
 def sweep(
-    values: Float32s, ground: Ground, margin: Margin, taps: Taps, heading: int, order: int
+    values: Float32s,
+    ground: Ground,
+    margin: Margin,
+    walls: Walls,
+    taps: Taps,
+    heading: int,
+    order: int,
 ) -> float:
     """Back up every node of one heading, and return the largest change.
 
     Bit 0 of `order` walks the columns backwards, and bit 1 the rows.
     """
     members, reward, carry, out_value, lowest_value = ground
-    reach, arrivals, blocked, near_wall, _ = margin
-    first, offsets, shifts, weights, bonus = taps
+    reach, arrivals = margin
+    _, blocked, near_wall = walls
+    first, offsets, slots, weights, bonus = taps
     headings, rows, columns = values.shape
     tile_rows, tile_columns, classes = members.shape
     actions = bonus.shape[1]
@@ -43,8 +51,8 @@ def sweep(
                     if near_wall[row, column]:
                         for tap in range(first[stencil], first[stencil + 1]):
                             target = tiles.load(arrivals, corner + offsets[tap], stride)
-                            if blocked[row, column, shifts[tap]]:
-                                target = tiles.where(blocked[row, column, shifts[tap]], out, target)
+                            if blocked[row, column, slots[tap]]:
+                                target = tiles.where(blocked[row, column, slots[tap]], out, target)
                             q = tiles.multiply_add(tiles.splat(weights[tap]), target, q)
                     else:
                         for tap in range(first[stencil], first[stencil + 1]):

@@ -14,7 +14,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
 
 WIDTH, HEIGHT = 16, 2
-CELLS = WIDTH * HEIGHT
+CELLS = WIDTH * HEIGHT  # One for each bit of a mask.
 
 _FLOAT, _INDEX = ir.FloatType(), ir.IntType(32)
 _VECTOR, _ROW = ir.VectorType(_FLOAT, CELLS), ir.VectorType(_FLOAT, WIDTH)
@@ -107,10 +107,9 @@ def maximum(builder: Any, one: Any, other: Any) -> Any:
     return _call(builder, "maxnum", _VECTOR, one, other)
 
 
-@_operation(_TILE(types.uint64, _TILE, _TILE))
+@_operation(_TILE(types.uint32, _TILE, _TILE))
 def where(builder: Any, mask: Any, chosen: Any, otherwise: Any) -> Any:
-    bits = builder.trunc(mask, ir.IntType(CELLS))
-    lanes = builder.bitcast(bits, ir.VectorType(ir.IntType(1), CELLS))
+    lanes = builder.bitcast(mask, ir.VectorType(ir.IntType(1), CELLS))
     return builder.select(lanes, chosen, otherwise)
 
 

@@ -70,7 +70,7 @@ class VirtualRig(Puppet):
         self._nursery, self._routes, self._moving = nursery, [], trio.CancelScope()
         self._transactions = itertools.count()
 
-    def subscribe(self, topic, handle, *, express=False):
+    def subscribe(self, topic, handle, *, bulk=False):
         self._routes.append((topic, handle))
 
     def publish(self, topic, payload, *, qos=0, retain=False):
