@@ -1,0 +1,82 @@
+"""The manual's examples work, and its tables are whole."""
+
+import json
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from ramd import registry
+from ramd.config.tables import Tables
+from ramd.journal.reading import StepRow
+from ramd.messages.requests import REQUESTS, Code, Request
+from ramd.mqtt.wire import decode_request
+from ramd.world.steps import Move
+from tests.rigs.configs import write_config
+from tests.rigs.live import LiveRig, mosquitto, quick, service
+
+ROOT = Path(__file__).parents[1]
+PAGES = {path: path.read_text() for path in [ROOT / "README.md", *ROOT.glob("docs/*.md")]}
+
+
+def page(name):
+    return PAGES[ROOT / "docs" / f"{name}.md"]
+
+
+def block(name, language):
+    return re.search(rf"```{language}\n(.*?)```", page(name), re.DOTALL)[1]
+
+
+def test_every_link_leads_somewhere():
+    for path, text in PAGES.items():
+        for target in re.findall(r"\]\((?!http)([^)#]+)", text):
+            assert (path.parent / target).exists(), (path.name, target)
+
+
+def test_every_key_code_and_column_is_described():
+    def keys(schema):
+        return [key for model in [schema, *schema.get("$defs", {}).values()] for key in model["properties"]]
+
+    plugins = [group.load(name) for group in registry.GROUPS for name in group.names()]
+    models = [Tables, *(plugin.settings_type for plugin in plugins)]
+    names = [key for model in models for key in keys(model.model_json_schema())]
+    names += [*Code, *(column.removeprefix("next_") for column in StepRow._fields)]
+    quoted = " ".join(re.findall(r"`([^`\n]+)`", "".join(PAGES.values())))
+    assert set(names) - set(re.findall(r"\w+", quoted)) == set()
+
+
+def test_every_request_has_an_example_that_is_accepted():
+    examples = dict(re.findall(r"^\| `(\w+)` \| `(\{.*?\})` \|", page("mqtt"), re.MULTILINE))
+    assert examples.keys() == REQUESTS.keys()
+    for name, payload in examples.items():
+        assert isinstance(decode_request(name, payload.encode(), False).request, Request)
+
+
+@pytest.mark.trio
+async def test_the_example_plugin_drives():
+    exec(block("devices", "python"), namespace := {})
+    robot = namespace["Buggy"](namespace["BuggySettings"](port="loop://"), None)
+    await robot.open()
+    await robot.move(Move("left", 0.2, 1, 0.01))
+    assert robot.line.read_all() == b"go 0.2 1 0.01\nstop\n"
+    await robot.close()
+
+
+@pytest.mark.usefixtures("needs_mosquitto")
+def test_under_the_example_acl_a_watcher_can_only_look_and_stop(tmp_path, port):
+    (acl := tmp_path / "acl").write_text(block("mqtt", "text"))
+    (accounts := tmp_path / "accounts").write_text("ramd:a\noperator:b\nwatcher:c\n")
+    subprocess.run(["mosquitto_passwd", "-U", accounts], check=True)
+    config = write_config(tmp_path, quick(port) | {"mqtt.username": "ramd", "mqtt.password": "a"})
+    with (
+        mosquitto(tmp_path, port, f"password_file {accounts}", f"acl_file {acl}"),
+        service(config),
+        LiveRig(port, ("watcher", "c")) as watcher,
+        LiveRig(port, ("operator", "b")) as operator,
+    ):
+        watcher.until_online()
+        watcher.client.publish("ramd/rover/request/start", json.dumps({}), qos=1).wait_for_publish()
+        watcher.ok("estop")
+        operator.ok("clear")
+        assert (operator.ok("status")["mode"], operator.responses("start")) == ("idle", [])
