@@ -36,7 +36,11 @@ def test_every_link_leads_somewhere():
 
 def test_every_key_code_and_column_is_described():
     def keys(schema):
-        return [key for model in [schema, *schema.get("$defs", {}).values()] for key in model["properties"]]
+        return [
+            key
+            for model in [schema, *schema.get("$defs", {}).values()]
+            for key in model["properties"]
+        ]
 
     plugins = [group.load(name) for group in registry.GROUPS for name in group.names()]
     models = [Tables, *(plugin.settings_type for plugin in plugins)]

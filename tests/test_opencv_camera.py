@@ -49,3 +49,15 @@ async def test_a_stream_that_is_not_there_is_named_without_its_password(port, ca
     with pytest.raises(DeviceError, match=rf"\*\*\*@127.0.0.1:{port}") as raised:
         await opened(f"http://admin:hunter2@127.0.0.1:{port}/video?token=hunter2")
     assert "hunter2" not in str(raised.value) + str(capfd.readouterr())
+
+
+async def test_a_stream_that_stalled_is_not_trusted_until_it_is_reopened(monkeypatch):
+    stream = mock.Mock(retrieve=lambda: (True, np.zeros((48, 64, 3))))
+    monkeypatch.setattr(cv2, "VideoCapture", lambda *_: stream)
+    camera = await opened("rtsp://camera.invalid/live")
+    await camera.read()
+    await trio.sleep(0.35)
+    with pytest.raises(DeviceError, match="stalled"):
+        await camera.read()
+    await camera.open()
+    await camera.read()

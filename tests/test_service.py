@@ -10,6 +10,7 @@ import subprocess
 import sys
 import time
 
+import paho.mqtt.client as paho
 import pytest
 import trustme
 
@@ -242,3 +243,24 @@ def test_it_tells_systemd_that_it_is_ready_alive_and_stopping(tmp_path):
                 assert expected in messages
             daemon.terminate()
             assert "STOPPING=1" in messages
+
+
+def test_an_embedded_broker_can_be_shared_and_its_replays_are_refused(tmp_path, port):
+    (guest := tmp_path / "guest").mkdir()
+    host = write_config(tmp_path, {"name": "host", "mqtt.port": port, "robot.topic": "robots/host"})
+    with service(host), LiveRig(port) as rig:
+        rig.client.publish("ramd/rover/request/start", "{}", qos=1, retain=True).wait_for_publish()
+        with service(write_config(guest, quick(port))):
+            rig.until_online()
+            assert rig.until(lambda: rig.responses("start"))[0]["code"] == "retained"
+            rig.ok("start")
+            rig.until_steps(3)
+
+
+def test_a_client_with_the_daemons_usual_id_does_not_deafen_it(tmp_path, port):
+    with service(write_config(tmp_path, {"mqtt.port": port})), LiveRig(port) as rig:
+        rig.until_online()
+        namesake = paho.Client(paho.CallbackAPIVersion.VERSION2, "ramd:rover")
+        namesake.connect("127.0.0.1", port)
+        until(lambda: namesake.loop(0.1) or namesake.is_connected())
+        rig.ok("estop")

@@ -6,7 +6,7 @@ import numpy as np
 import trio
 
 from ramd.daemon.changes import Changes
-from ramd.daemon.supervisor import Supervisor, deadline, opened
+from ramd.daemon.supervisor import Supervisor, deadline
 from ramd.interfaces import Camera, DeviceError, Frame
 from ramd.world.view import FloorView
 
@@ -29,7 +29,7 @@ class Capture:
 
     async def run(self, camera: Camera) -> None:
         async def session() -> None:
-            async with opened(camera):
+            async with self.supervisor.opened(camera):
                 seconds: float = FIRST_FRAME_SECONDS
                 while True:
                     self._newest = await self._read_new(camera, seconds)

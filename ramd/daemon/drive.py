@@ -7,7 +7,7 @@ import structlog
 import trio
 
 from ramd.daemon.changes import Changes
-from ramd.daemon.supervisor import Supervisor, deadline, opened
+from ramd.daemon.supervisor import Supervisor, deadline
 from ramd.interfaces import Robot
 from ramd.world.pose import Pose
 from ramd.world.steps import Move, Senses
@@ -79,11 +79,11 @@ class Drive:
             log.exception("the robot's driver failed to reset it")
 
     async def _session(self) -> None:
-        async with opened(self._robot):
+        async with self.supervisor.opened(self._robot):
             try:
                 await self._serve()
             except Exception as error:
-                self.supervisor.report(error)  # Now, since the stop and the close may be slow.
+                self.supervisor.report(error)  # Before the order is closed, so that it says why.
                 raise
             finally:
                 self._close_order()

@@ -115,7 +115,7 @@ class Stepper:
         parts.learner.release()
         seen = [Observation(pose, parts.drive.senses)]
         while move := task.next_move(action, seen):
-            require_safe(arena, seen[-1].pose)
+            require_safe(arena, parts.tracker.newest.pose)
             if not await parts.drive.move(move):
                 return
             after = (await parts.tracker.wait_sighting(parts.drive.rests_at)).pose

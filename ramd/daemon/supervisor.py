@@ -25,17 +25,6 @@ def deadline(seconds: float, complaint: str) -> Iterator[None]:
         raise DeviceError(f"{complaint} within {seconds:.3g} s")
 
 
-@asynccontextmanager
-async def opened(device: Device) -> AsyncIterator[None]:
-    try:
-        with deadline(OPEN_SECONDS, "it did not open"):
-            await device.open()
-        yield
-    finally:
-        with trio.move_on_after(CLOSE_SECONDS, shield=True), suppress(Exception):
-            await device.close()
-
-
 class Supervisor:
     """Keeps one session with a device going, and knows what is wrong while it is not."""
 
@@ -56,6 +45,19 @@ class Supervisor:
             log.warning("fault", device=self._name, cause=fault, exc_info=not expected and error)
             self.fault = fault
             self._changes.notify()
+
+    @asynccontextmanager
+    async def opened(self, device: Device) -> AsyncIterator[None]:
+        try:
+            with deadline(OPEN_SECONDS, "it did not open"):
+                await device.open()
+            yield
+        except Exception as error:
+            self.report(error)  # Now: the robot must not drive on while a slow device closes.
+            raise
+        finally:
+            with trio.move_on_after(CLOSE_SECONDS, shield=True), suppress(Exception):
+                await device.close()
 
     async def keep_running(self, session: Callable[[], Awaitable[None]]) -> None:
         pause = FIRST_RETRY_SECONDS

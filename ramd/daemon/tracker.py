@@ -6,7 +6,7 @@ from collections.abc import Callable
 import trio
 
 from ramd.daemon.changes import Changes
-from ramd.daemon.supervisor import Supervisor, deadline, opened
+from ramd.daemon.supervisor import Supervisor, deadline
 from ramd.interfaces import PoseSource, Sighting
 from ramd.world.pose import Pose, Tolerance
 
@@ -34,7 +34,7 @@ class Tracker:
         await self.supervisor.keep_running(self._session)
 
     async def _session(self) -> None:
-        async with opened(self._source):
+        async with self.supervisor.opened(self._source):
             while True:
                 await trio.lowlevel.checkpoint()
                 with deadline(LOST_AFTER_SECONDS, "no measurement arrived"):

@@ -1,5 +1,6 @@
 """A webcam, a video file or a network stream, through OpenCV."""
 
+import math
 import re
 import time
 from pathlib import Path
@@ -16,14 +17,20 @@ from ramd.links.blocking import in_thread
 TIMEOUTS = [cv2.CAP_PROP_OPEN_TIMEOUT_MSEC, 5000, cv2.CAP_PROP_READ_TIMEOUT_MSEC, 5000]
 # A driver's timestamp that is older than this is on some other clock.
 OLDEST_PLAUSIBLE_SECONDS = 60
+# A stream has no capture times. After a longer gap, its next frames may be old ones from a queue.
+LONGEST_STREAM_GAP_SECONDS = 0.3
 
 
 def _is_device(source: int | str) -> bool:
     return isinstance(source, int) or source.startswith("/dev/")
 
 
+def _is_stream(source: int | str) -> bool:
+    return bool(re.match(r"\w+://", str(source)))
+
+
 def _is_file(source: int | str) -> bool:
-    return not _is_device(source) and not re.match(r"\w+://", str(source))
+    return not (_is_device(source) or _is_stream(source))
 
 
 class OpenCvSettings(Settings):
@@ -54,9 +61,11 @@ class OpenCvCamera(Camera):
         self._name = without_secrets(str(settings.source))
         self._video: cv2.VideoCapture | None = None
         self._period = self._due = 0.0
+        self._last_capture = math.inf
 
     async def open(self) -> None:
         self._video = await in_thread(self._open)
+        self._last_capture = math.inf
         if _is_file(self._source):  # A file would otherwise play as fast as it decodes.
             self._period = 1 / (self._video.get(cv2.CAP_PROP_FPS) or 30)
 
@@ -70,6 +79,9 @@ class OpenCvCamera(Camera):
         await trio.sleep_until(self._due)
         self._due = trio.current_time() + self._period
         image, captured_at = await in_thread(self._read, self._video)
+        gap, self._last_capture = captured_at - self._last_capture, captured_at
+        if _is_stream(self._source) and gap > LONGEST_STREAM_GAP_SECONDS:
+            raise DeviceError(f"{self._name} stalled; it must deliver at least 4 frames a second")
         return Frame(image, trio.current_time() - (time.monotonic() - captured_at))
 
     def _open(self) -> cv2.VideoCapture:

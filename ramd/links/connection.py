@@ -6,6 +6,7 @@ main one free for the emergency stop, the devices, and all that is sent.
 """
 
 import asyncio
+import secrets
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
@@ -56,6 +57,10 @@ class Connection:
 
     async def serve(self, client_id: str, will: aiomqtt.Will, on_ready: Callable[[], None]) -> None:
         """Connect, subscribe, call `on_ready`, and carry messages until a `DeviceError`."""
+        if self.settings.url is None:
+            # amqtt drops a client's subscriptions, and does not tell it, when anyone at all
+            # connects with its id. Elsewhere a fixed id ends the session that a power cut left.
+            client_id += f":{secrets.token_hex(8)}"
         try:
             await self.bridge.run(partial(self._carry, client_id, will, on_ready))
         except* aiomqtt.MqttError as errors:

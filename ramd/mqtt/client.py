@@ -18,6 +18,11 @@ class NoAnswerError(Exception):
     pass
 
 
+def says_online(base: str, message: aiomqtt.Message) -> bool:
+    """amqtt also hands a new client retained messages that it never subscribed to."""
+    return (message.topic.value, message.payload) == (f"{base}/availability", b"online")
+
+
 async def send_request(
     settings: MqttSettings, name: str, request: str, fields: dict[str, Any], seconds: float
 ) -> dict[str, Any]:
@@ -34,7 +39,7 @@ async def send_request(
             loop = asyncio.get_running_loop()
             async with asyncio.timeout(min(seconds, 1)) as patience:
                 async for message in client.messages:
-                    if message.payload == b"online":
+                    if says_online(base, message):
                         patience.reschedule(loop.time() + seconds)
                         if not message.retain:  # It has only just come, and missed the request.
                             await send()

@@ -7,6 +7,7 @@ import aiomqtt
 
 from ramd.links.client import connect
 from ramd.links.connection import Connection
+from ramd.mqtt.client import says_online
 
 LISTEN_SECONDS = 2  # Several of a live daemon's health reports.
 
@@ -23,7 +24,7 @@ async def is_name_taken(base: str, connection: Connection) -> bool:
             # By the time that this second one is acknowledged, the first one's message is here.
             await client.subscribe(f"{base}/health")
             kept = [await anext(client.messages) for _ in range(len(client.messages))]
-            if any(message.payload == b"online" for message in kept):
+            if any(says_online(base, message) for message in kept):
                 with suppress(TimeoutError):
                     async with asyncio.timeout(LISTEN_SECONDS):
                         async for message in client.messages:
