@@ -22,7 +22,7 @@ from ramd.links.bridge import Bridge
 from ramd.links.connection import Connection
 from ramd.messages.events import Event, StateEvent
 from ramd.mqtt.face import MqttFace
-from ramd.world.errors import UserError, blaming
+from ramd.world.errors import UserError, blaming, ungrouped
 
 log = structlog.get_logger()
 
@@ -34,13 +34,8 @@ def run_service(config: Config, companion: Companion | None = None) -> None:
     """Serve until SIGTERM or SIGINT, or until `companion` returns."""
     # An emergency stop changes threads several times, and may wait this long for the GIL at each.
     sys.setswitchinterval(0.001)
-    try:
+    with ungrouped(UserError, BrokenPipeError):
         trio.run(_until_signalled, partial(_serve, config, companion))
-    except* (UserError, BrokenPipeError) as errors:
-        error: BaseException = errors
-        while isinstance(error, BaseExceptionGroup):
-            error = error.exceptions[0]
-        raise error from None
 
 
 async def _until_signalled(work: Callable[[trio.CancelScope], Awaitable[None]]) -> None:

@@ -21,6 +21,7 @@ from ramd.interfaces import DeviceError, Message
 from ramd.links.address import MqttSettings
 from ramd.links.bridge import Bridge
 from ramd.links.client import connect
+from ramd.world.errors import ungrouped
 
 log = structlog.get_logger()
 
@@ -62,9 +63,10 @@ class Connection:
             # connects with its id. Elsewhere a fixed id ends the session that a power cut left.
             client_id += f":{secrets.token_hex(8)}"
         try:
-            await self.bridge.run(partial(self._carry, client_id, will, on_ready))
-        except* aiomqtt.MqttError as errors:
-            raise self.fault(errors.exceptions[0]) from None
+            with ungrouped(aiomqtt.MqttError):
+                await self.bridge.run(partial(self._carry, client_id, will, on_ready))
+        except aiomqtt.MqttError as error:
+            raise self.fault(error) from None
         finally:
             self._outbox = None
 

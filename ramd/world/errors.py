@@ -1,4 +1,4 @@
-"""The one error that is the user's to fix."""
+"""The one error that is the user's to fix, and helpers that keep errors readable."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -25,3 +25,20 @@ def blaming(prefix: str) -> Iterator[None]:
         yield
     except UserError as error:
         raise UserError("\n".join(prefix + line for line in str(error).splitlines())) from None
+
+
+@contextmanager
+def ungrouped(*kinds: type[Exception]) -> Iterator[None]:
+    """Raise the first of a group that holds only these kinds, by itself.
+
+    `except*` cannot: before Python 3.11.4 it wraps whatever it raises in a new group.
+    """
+    try:
+        yield
+    except BaseExceptionGroup as group:
+        if group.split(kinds)[1] is not None:
+            raise
+        first: BaseException = group
+        while isinstance(first, BaseExceptionGroup):
+            first = first.exceptions[0]
+        raise first from None
