@@ -9,7 +9,7 @@ import pytest
 from mcap.reader import make_reader
 
 from ramd.episodes import Advance, Progress
-from ramd.journal import schema
+from ramd.journal import history, schema
 from ramd.journal.export import write_csv, write_mcap
 from ramd.journal.folder import claim
 from ramd.journal.reading import find_run, list_runs, read_steps
@@ -41,6 +41,18 @@ def folder(tmp_path):
     return tmp_path
 
 
+def history_of(folder, run=1, up_to=(9, 0), discarded=()):
+    batches = history.read_history(folder, run, Progress(None, *up_to), discarded)
+    return [step for batch in batches for step in batch]
+
+
+def test_history_is_read_in_batches_up_to_a_step_and_without_discards(folder, monkeypatch):
+    monkeypatch.setattr(history, "BATCH", 1)
+    assert history_of(folder) == STEPS
+    assert history_of(folder, up_to=(2, 0)) == STEPS[:2]
+    assert history_of(folder, discarded={1}) == STEPS[2:]
+
+
 def rows_of(folder):
     with schema.read_only(folder) as database:
         return list(read_steps(database, find_run(database, None)))
@@ -49,7 +61,7 @@ def rows_of(folder):
 def test_a_run_comes_back_as_it_was_written(folder):
     with claim(folder) as state:
         run, record = state.journal.unfinished()
-        assert state.journal.history(run) == STEPS
+        assert history_of(folder, run) == STEPS
     assert record[:4] == RECORD[:4]
     assert record.progress == Progress(5, episode=2, steps=1, reward=-0.01)
     np.testing.assert_array_equal(record.terrain["f"].labels, TERRAIN.labels)
@@ -62,7 +74,7 @@ def test_a_step_cannot_be_written_twice_and_takes_its_episode_with_it(folder):
         taken = Episode(1, 1, 0, Result.GOAL)
         with pytest.raises(sqlite3.IntegrityError):
             state.journal.record(1, Advance(Progress(), STEPS[2]._replace(number=2), taken), None)
-        assert state.journal.history(1) == STEPS
+        assert history_of(folder) == STEPS
 
 
 def test_it_can_be_read_beside_the_daemon_and_shows_what_was_discarded(folder):
@@ -124,5 +136,5 @@ def test_a_migration_applies_once_and_wholly_or_not_at_all(folder, monkeypatch):
         pass
     monkeypatch.setattr(schema, "MIGRATIONS", (*migrations, "ALTER TABLE runs ADD note TEXT"))
     for _ in range(2):
-        with claim(folder) as state:
-            assert state.journal.history(1) == STEPS
+        with claim(folder):
+            assert history_of(folder) == STEPS

@@ -1,7 +1,9 @@
 """The planning task: teach the agent and replan in a worker thread, while the robot moves."""
 
 import math
-from collections.abc import Generator
+from collections import deque
+from collections.abc import Generator, Iterator, Sequence
+from dataclasses import dataclass, field
 
 import trio
 
@@ -10,6 +12,25 @@ from ramd.interfaces import Agent, Policy
 from ramd.links.blocking import in_thread
 from ramd.world.steps import Step
 from ramd.world.tasks import Problem
+
+_Thought = Generator[None, None, Policy]
+
+
+@dataclass
+class _Pupil:
+    agent: Agent
+    problem: Problem
+    history: Iterator[Sequence[Step]]
+    lessons: deque[Step] = field(default_factory=deque)
+
+    def think(self) -> _Thought:
+        """It may be dropped at any yield: the next one takes up the learning where it was."""
+        for batch in self.history:
+            self.agent.learn(batch)
+            yield
+        while self.lessons:
+            self.agent.learn([self.lessons.popleft()])
+        return (yield from self.agent.plan(self.problem))
 
 
 class Learner:
@@ -25,28 +46,28 @@ class Learner:
         self.failure: Exception | None = None
         self.busy_since = math.inf
         self._changes = changes
-        self._job: tuple[Agent, Problem] | None = None
-        self._lessons: list[Step] = []
+        self._pupil: _Pupil | None = None
         self._outdated = False
         self._policy: Policy | None = None
 
-    def begin(self, agent: Agent, history: list[Step], problem: Problem) -> None:
-        self._job, self._lessons, self.unseen, self.failure = (agent, problem), history, None, None
+    def begin(self, agent: Agent, problem: Problem, history: Iterator[Sequence[Step]]) -> None:
+        """`history` is read in the worker thread."""
+        self._pupil, self.unseen, self.failure = _Pupil(agent, problem, history), None, None
         self._replan()
 
     def pose(self, problem: Problem) -> None:
-        if self._job:
-            self._job = self._job[0], problem
+        if self._pupil:
+            self._pupil.problem = problem
             self._replan()
 
     def hold(self, step: Step) -> None:
         self.unseen = step
-        if self._job and not self._job[0].lags:
+        if self._pupil and not self._pupil.agent.lags:
             self.release()
 
     def release(self) -> None:
-        if self.unseen:
-            self._lessons.append(self.unseen)
+        if self._pupil and self.unseen:
+            self._pupil.lessons.append(self.unseen)
             self.unseen = None
             self._replan()
 
@@ -62,33 +83,25 @@ class Learner:
     async def run(self) -> None:
         while True:
             await self._changes.wait_until(lambda: self._outdated)
-            assert self._job is not None
-            (agent, problem), lessons = self._job, self._lessons
-            self._outdated, self._lessons = False, []
-            started = trio.current_time()
+            pupil, started, self._outdated = self._pupil, trio.current_time(), False
+            assert pupil is not None
             try:
-                plan, policy = _think(agent, lessons, problem), None
-                while policy is None and (lessons or not self._outdated):
-                    self.busy_since, lessons = trio.current_time(), []
-                    policy = await in_thread(_advance, plan)
+                thought, policy = pupil.think(), None
+                while policy is None and not self._outdated:
+                    self.busy_since = trio.current_time()
+                    policy = await in_thread(_advance, thought)
                 if not self._outdated:
                     self._policy, self.plan_seconds = policy, trio.current_time() - started
             except Exception as error:
-                if self._job[0] is agent:
+                if self._pupil is pupil:
                     self._outdated, self.failure = False, error
             self.busy_since = math.inf
             self._changes.notify()
 
 
-def _think(agent: Agent, lessons: list[Step], problem: Problem) -> Generator[None, None, Policy]:
-    if lessons:
-        agent.learn(lessons)
-    return (yield from agent.plan(problem))
-
-
-def _advance(plan: Generator[None, None, Policy]) -> Policy | None:
+def _advance(thought: _Thought) -> Policy | None:
     try:
-        next(plan)
+        next(thought)
     except StopIteration as finished:
         policy: Policy = finished.value
         if not callable(getattr(policy, "act", None)):

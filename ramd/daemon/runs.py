@@ -15,6 +15,7 @@ from ramd.daemon.setup import Setup, map_terrain
 from ramd.daemon.stepper import Stepper
 from ramd.episodes import Progress
 from ramd.interfaces import Agent, Scene
+from ramd.journal.history import read_history
 from ramd.journal.store import RunRecord
 from ramd.links.blocking import in_thread
 from ramd.messages import requests
@@ -70,7 +71,7 @@ class RunRequests:
                 journal.begin, record, request.label, parts.setup.settings
             )
         run = self._state.run = Run.of(id_, record, problem)
-        parts.learner.begin(agent, [], run.problem)
+        parts.learner.begin(agent, run.problem, iter(()))
         run.has_agent, self._state.paused_because = True, "emergency stop"
         self._require_not_halted()
         task = problem.task
@@ -167,8 +168,8 @@ class RunRequests:
         """A fresh agent learns the journal. Hold the storage's turn, so that no step slips by."""
         run.has_agent = False
         agent = await in_thread(_make_agent, run.record, run.problem)
-        history = await self._storage.call(self._storage.journal.history, run.id)
-        self._parts.learner.begin(agent, history, run.problem)
+        history = read_history(self._storage.folder.path, run.id, run.progress, set(run.discarded))
+        self._parts.learner.begin(agent, run.problem, history)
         run.has_agent = True
 
     async def _look(self) -> Pose | None:

@@ -15,8 +15,6 @@ from ramd import __version__
 from ramd.episodes import Advance, Progress
 from ramd.journal.schema import open_for_writing
 from ramd.world.arena import Bounds
-from ramd.world.pose import Pose
-from ramd.world.steps import Step
 from ramd.world.tasks import Goal
 from ramd.world.terrain import TerrainMap
 
@@ -98,16 +96,6 @@ class Journal:
     def discarded(self, run: int) -> set[int]:
         rows = self._database.execute("SELECT episode FROM discards WHERE run = ?", (run,))
         return {episode for (episode,) in rows}
-
-    def history(self, run: int) -> list[Step]:
-        """The steps to learn from, in order."""
-        rows = self._database.execute(
-            "SELECT * FROM steps WHERE run = ?1"
-            " AND episode NOT IN (SELECT episode FROM discards WHERE run = ?1)"
-            " ORDER BY episode, step",
-            (run,),
-        )
-        return [Step._make((*r[1:4], Pose(*r[4:7]), Pose(*r[7:10]), *r[10:12])) for r in rows]
 
     def unfinished(self) -> tuple[int, RunRecord] | None:
         row = self._database.execute(

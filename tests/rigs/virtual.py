@@ -18,6 +18,8 @@ from ramd.app.wiring import make_daemon, make_setup
 from ramd.config.loading import load_config
 from ramd.interfaces import DeviceError, Message
 from ramd.journal.folder import claim
+from ramd.journal.reading import read_steps
+from ramd.journal.schema import read_only
 from ramd.mqtt.face import MqttFace
 from tests.rigs.configs import write_config
 from tests.rigs.puppet import DAEMON, ROBOT, Puppet
@@ -157,7 +159,10 @@ class VirtualRig(Puppet):
     def journalled(self):
         """The (episode, step) pairs that a resumed run would learn."""
         run = max(state["run"] or 0 for state in self.states)
-        return [(step.episode, step.number) for step in self.folder.journal.history(run)]
+        with read_only(self.folder.path) as database:
+            return [
+                (row.episode, row.step) for row in read_steps(database, run) if not row.discarded
+            ]
 
 
 @asynccontextmanager
