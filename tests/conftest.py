@@ -6,7 +6,7 @@ from hypothesis import settings
 
 from ramd import registry
 from ramd.app.demo import free_port
-from tests.rigs.live import MOSQUITTO, mosquitto
+from tests.rigs.live import HAS_MOSQUITTO, mosquitto
 from tests.rigs.virtual import virtual_daemon
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
@@ -26,8 +26,8 @@ def port():
 
 @pytest.fixture
 def needs_mosquitto():
-    if MOSQUITTO is None:
-        pytest.skip("mosquitto is not installed")
+    if not HAS_MOSQUITTO:
+        pytest.skip("mosquitto and its clients are not installed")
 
 
 @pytest.fixture

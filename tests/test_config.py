@@ -49,6 +49,7 @@ HUGE = {"columns": 1000, "rows": 1000, "headings": 36}
         ({"robot": {"driver": "sim", "world": "dmeo"}}, "robot.world: .* did you mean 'demo'"),
         ({"robot": {"driver": "nxt", "link": "COM3"}}, "robot.link: "),
         ({"mqtt.url": "localhost:1883"}, "mqtt.url: should look like"),
+        ({"mqtt.url": "mqtt://me:12/34@localhost"}, "mqtt.url: should look like"),
         ({"mqtt.listen": "192.0.2.1"}, "mqtt: to listen beyond loopback"),
         ({"mqtt": {"listen": "192.0.2.1", "username": "a"}}, "mqtt.password: missing"),
         ({"mqtt": {"username": "a", "password_file": "none"}}, "mqtt.password_file: cannot read"),

@@ -282,8 +282,21 @@ async def test_a_plan_that_never_ends_is_reported_to_the_watchdog(tmp_path, plug
         await trio.sleep(50)
         assert rig.daemon.hung_task() == "planning"
         await rig.until_steps(1)
-        await rig.ok("stop")
-        await trio.sleep(500)
+        assert rig.daemon.hung_task() is None
+
+
+async def test_a_driver_that_ignores_its_deadline_is_reported_to_the_watchdog(tmp_path, plug_in):
+    class Deaf(MqttRobot):
+        async def move(self, move):
+            with trio.CancelScope(shield=True):
+                await trio.sleep(150)
+
+    plug_in("deaf", Deaf)
+    async with virtual_daemon(tmp_path, {"robot.driver": "deaf"}) as rig:
+        await rig.ok("start")
+        await trio.sleep(130)
+        assert rig.daemon.hung_task() == "robot"
+        assert await rig.ok("estop") == {"stop_delivered": True}
 
 
 @pytest.mark.parametrize("trouble", ["repeats", "hangs", "lags", "hidden", "resized"])

@@ -299,12 +299,27 @@ async def test_a_restart_finds_the_run_paused_with_its_experience_goal_and_episo
     assert rig.episodes[0]["reward"] == -0.03
 
 
-async def test_changed_actions_are_named_and_never_mixed_into_an_old_run(tmp_path):
-    async with virtual_daemon(tmp_path) as rig:
+def calibrated(right_edge):
+    corners = {(0, 0): (0, 470), (2, 0): (right_edge, 470), (2, 1.5): (630, 0), (0, 1.5): (0, 0)}
+    points = [{"floor": floor, "pixel": pixel} for floor, pixel in corners.items()]
+    return {"camera": {"driver": "sim", "resolution": [800, 600], "floor_points": points}}
+
+
+@pytest.mark.parametrize(
+    ("key", "before", "after"),
+    [
+        ("actions.left", {}, {"actions.left.seconds": 0.6}),
+        ("camera.floor_points", calibrated(630), calibrated(600)),
+    ],
+)
+async def test_a_changed_set_up_is_named_and_never_mixed_into_an_old_run(
+    tmp_path, key, before, after
+):
+    async with virtual_daemon(tmp_path, before) as rig:
         await rig.ok("start")
         await rig.until_steps(1)
-    async with virtual_daemon(tmp_path, {"actions.left.seconds": 0.6}) as rig:
-        assert "actions.left changed" in rig.state["reason"]
+    async with virtual_daemon(tmp_path, after) as rig:
+        assert f"{key} changed" in rig.state["reason"]
         assert await rig.refusal("resume") == "setup_changed"
         await rig.ok("stop")
     async with virtual_daemon(tmp_path) as rig:

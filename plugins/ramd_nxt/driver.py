@@ -48,6 +48,7 @@ class NxtSettings(Settings):
 
 class NxtRobot(BlockingRobot):
     settings_type = NxtSettings
+    motion_keys = "left_motor", "right_motor", "reversed"
 
     def __init__(self, settings: NxtSettings, host: Host) -> None:
         self._settings = settings

@@ -52,7 +52,7 @@ def make_setup(config: Config) -> Setup:
             config.agent.plugin(config.agent.settings, replace(problem, terrain=blank), 0)
     settings = config.resolved()
     still = tables.task.still_seconds
-    return Setup(problem, classifiers, scene, config.agent, still, settings, _meaning(settings))
+    return Setup(problem, classifiers, scene, config.agent, still, settings, _meaning(config))
 
 
 def make_daemon(config: Config, setup: Setup, folder: StateFolder, bus: Bus) -> Daemon:
@@ -96,10 +96,12 @@ def _reread(running: Config) -> Setup:
     return setup
 
 
-def _meaning(settings: dict[str, Any]) -> dict[str, Any]:
+def _meaning(config: Config) -> dict[str, Any]:
     """With any of these changed, the same recorded step would describe another motion."""
-    keys = ("actions.", "robot.driver", "pose.source", "camera.floor_points", "camera.resolution")
-    return {key: value for key, value in _by_key(settings).items() if key.startswith(keys)}
+    keys = {"robot.driver", "pose.source", "camera.floor_points", "camera.resolution"}
+    keys |= {f"actions.{name}" for name in config.tables.actions}
+    keys |= {f"robot.{key}" for key in config.robot.plugin.motion_keys}
+    return {key: value for key, value in _by_key(config.resolved()).items() if key in keys}
 
 
 def _by_key(settings: dict[str, Any]) -> dict[str, Any]:

@@ -63,10 +63,11 @@ class Daemon:
 
     def hung_task(self) -> str | None:
         """A task that is stuck where no deadline can reach it."""
-        since = {
-            "planning": self.parts.learner.busy_since,
-            "journal": self.parts.storage.busy_since,
-        }
+        parts = self.parts
+        since = {"planning": parts.learner.busy_since, "journal": parts.storage.busy_since}
+        for task in parts.drive, parts.capture, parts.tracker:
+            if task:
+                since[task.supervisor.name] = task.supervisor.alive_at
         now = trio.current_time()
         return next((name for name in since if now - since[name] > HUNG_AFTER_SECONDS), None)
 

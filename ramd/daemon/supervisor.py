@@ -30,11 +30,13 @@ class Supervisor:
 
     def __init__(self, name: str, changes: Changes) -> None:
         self.fault: str | None = "not connected yet"
-        self._name, self._changes = name, changes
+        self.name, self._changes = name, changes
+        self.alive_at = trio.current_time()
 
     def clear(self) -> None:
+        self.alive_at = trio.current_time()
         if self.fault is not None:
-            log.info("connected", device=self._name)
+            log.info("connected", device=self.name)
             self.fault = None
             self._changes.notify()
 
@@ -42,7 +44,7 @@ class Supervisor:
         expected = isinstance(error, DeviceError | UserError)
         fault = str(error) if expected else f"its driver failed: {error!r}"
         if fault != self.fault:
-            log.warning("fault", device=self._name, cause=fault, exc_info=not expected and error)
+            log.warning("fault", device=self.name, cause=fault, exc_info=not expected and error)
             self.fault = fault
             self._changes.notify()
 
@@ -62,7 +64,7 @@ class Supervisor:
     async def keep_running(self, session: Callable[[], Awaitable[None]]) -> None:
         pause = FIRST_RETRY_SECONDS
         while True:
-            started = trio.current_time()
+            started = self.alive_at = trio.current_time()
             try:
                 await session()
             except Exception as error:

@@ -46,6 +46,9 @@ class Device(Plugin, ABC):
 
 
 class Robot(Device):
+    # Its settings that change what an action does. A run does not resume once they differ.
+    motion_keys: ClassVar[tuple[str, ...]] = ()
+
     @abstractmethod
     async def move(self, move: Move) -> float:
         """Make one move, and return the time at which the robot acknowledged its end.

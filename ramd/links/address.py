@@ -32,6 +32,8 @@ class MqttSettings(Settings):
         try:
             parts = urlsplit(url.strip())
             usable = parts.scheme in PORTS and parts.hostname and parts.port != 0
+            # Otherwise part of a password with one of / ? # in it could be logged as the host.
+            usable = usable and not (parts.path.strip("/") or parts.query or parts.fragment)
         except ValueError:
             usable = False
         if not usable:

@@ -32,6 +32,7 @@ def _simulation(world: str, host: Host, seed: int = 0) -> Simulation:
 
 class SimRobot(Robot):
     settings_type = SimRobotSettings
+    motion_keys = ("world",)
 
     def __init__(self, settings: SimRobotSettings, host: Host) -> None:
         self._simulation = _simulation(settings.world, host, settings.seed)

@@ -18,6 +18,7 @@ import paho.mqtt.client as paho
 from tests.rigs.puppet import DAEMON, ROBOT, Puppet
 
 MOSQUITTO = shutil.which("mosquitto", path=f"{os.environ['PATH']}{os.pathsep}/usr/sbin")
+HAS_MOSQUITTO = MOSQUITTO and shutil.which("mosquitto_pub")
 RAMD = [sys.executable, "-m", "ramd"]
 PATIENCE_SECONDS = 120  # Only a failure waits this long.
 
