@@ -1,7 +1,7 @@
 """Value iteration on one board, for a model that changes a little from call to call."""
 
 import math
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Generator, Sequence
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from ramd.planning.board import Board
 from ramd.planning.layout import Float32s, Margin, lay_ground, lay_margin, lay_taps, tiled_shape
 from ramd.planning.model import ActionModel, Model, Projection
 from ramd.planning.stencils import Stencils, project
-from ramd.planning.sweep import sweep
+from ramd.planning.sweep import schedules, sweep
 from ramd.planning.walls import no_walls_yet
 from ramd.world.arena import Bounds
 from ramd.world.grid import Grid
@@ -21,7 +21,7 @@ ROUNDING = 5e-7
 # A slowly fading error can hide under a quickly fading one, so never assume better than this.
 LEAST_RATIO = 0.8
 MOST_SWEEPS = 10_000
-# Multiply-adds between two chances to cancel: about 10 ms.
+# Multiply-adds between two chances to cancel: at most about 10 ms.
 CHUNK = 100_000_000
 
 
@@ -32,6 +32,7 @@ class Planner:
         self.board = board
         self._projection = projection
         self._ground = lay_ground(board)
+        self._schedules = schedules(board.grid)
         shape = board.grid.headings, *tiled_shape(board)
         self._values = np.empty(shape, np.float32)
         self._stencils: dict[ActionModel, Stencils] = {}
@@ -74,26 +75,18 @@ class Planner:
         memory = self._values, self._ground, self._margin, self._walls, taps
 
         work_per_heading = self._values[0].size * len(taps.weights) / len(model) / len(self._values)
+        headings_per_chunk = max(1, int(CHUNK / max(work_per_heading, 1)))
         work, changes = 0.0, list[float]()
         while len(changes) < sweeps and not self._has_converged(changes):
-            change = 0.0
-            for heading, order in self._schedule(len(changes)):
-                change = max(change, sweep(*memory, heading, order))
-                if (work := work + work_per_heading) > CHUNK:
+            schedule, change = self._schedules[len(changes) % 2], 0.0
+            for start in range(0, len(schedule), headings_per_chunk):
+                chunk = schedule[start : start + headings_per_chunk]
+                change = max(change, sweep(*memory, chunk))
+                if (work := work + len(chunk) * work_per_heading) > CHUNK / 2:
                     work = 0
                     yield
             changes.append(change)
         return len(changes)
-
-    def _schedule(self, number: int) -> Iterator[tuple[int, int]]:
-        """Walk each heading against the direction of travel, so one pass crosses the arena.
-
-        Going round the headings both ways does the same for left and for right turns.
-        """
-        grid = self.board.grid
-        for heading in range(grid.headings)[:: -1 if number % 2 else 1]:
-            angle = heading * grid.heading_step
-            yield heading, (math.cos(angle) > 0) + 2 * (math.sin(angle) > 0)
 
     def _has_converged(self, changes: Sequence[float]) -> bool:
         """Whether all the changes still to come, as a geometric series, are within tolerance.

@@ -1,15 +1,43 @@
 """The Bellman backup (thesis equation 3.1), a tile at a time and in place."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ramd.planning import tiles
 from ramd.planning.jit import kernel
 from ramd.planning.layout import Float32s, Ground, Margin, Taps
 from ramd.planning.walls import Walls
+from ramd.world.grid import Grid
+
+# Rows of a heading and an order. Bit 0 of the order walks the columns backwards; bit 1, the rows.
+Schedule = NDArray[np.intp]
+
+
+def schedules(grid: Grid) -> tuple[Schedule, Schedule]:
+    """Walk each heading against the direction of travel, so that one pass crosses the arena.
+
+    Going round the headings both ways, in alternate sweeps, does the same for both kinds of turn.
+    """
+    headings = np.arange(grid.headings)
+    angles = headings * grid.heading_step
+    schedule = np.column_stack([headings, (np.cos(angles) > 0) + 2 * (np.sin(angles) > 0)])
+    return schedule, schedule[::-1].copy()
 
 
 @kernel
 def sweep(
+    values: Float32s, ground: Ground, margin: Margin, walls: Walls, taps: Taps, schedule: Schedule
+) -> float:
+    """Back up the scheduled headings in turn, and return the largest change."""
+    change = 0.0
+    for turn in range(len(schedule)):
+        heading, order = schedule[turn, 0], schedule[turn, 1]
+        change = max(change, _sweep_heading(values, ground, margin, walls, taps, heading, order))
+    return change
+
+
+@kernel
+def _sweep_heading(
     values: Float32s,
     ground: Ground,
     margin: Margin,
@@ -18,10 +46,6 @@ def sweep(
     heading: int,
     order: int,
 ) -> float:
-    """Back up every node of one heading, and return the largest change.
-
-    Bit 0 of `order` walks the columns backwards, and bit 1 the rows.
-    """
     members, reward, carry, out_value, lowest_value = ground
     reach, arrivals = margin
     _, blocked, near_wall = walls
