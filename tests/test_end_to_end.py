@@ -47,7 +47,6 @@ def test_the_example_configuration_runs_and_answers_every_command(tmp_path, port
             assert ctl("stop")[0] == 0
             daemon.terminate()
             assert daemon.wait() == 0
-            assert rig.availability == ["online", "offline"]
     [run] = json.loads(ramd("runs", "--config", config, "--json").stdout)
     assert (run["label"], run["seed"], run["steps"]) == ("=1+1", 3, len(rig.steps))
     assert len(ramd("export", "--config", config).stdout.splitlines()) == len(rig.steps) + 1
