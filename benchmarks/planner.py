@@ -73,8 +73,7 @@ def peer_timings(mdp: Mdp, exact: Floats) -> Iterator[Timing]:
             if measure(name, candidate, exact, repeats=1).error <= ALLOWED_ERROR:
                 yield measure(name, candidate, exact, repeats=3)
                 break
-    # Policy iteration factorizes a matrix each round: it is the slowest here, and takes minutes
-    # on the large grid.
+    # Policy iteration factorizes a matrix each round: on the large grid it needs over a minute.
     if len(exact) < 20_000:
         yield measure("pi", partial(solve, "pi"), exact, repeats=1)
 

@@ -16,7 +16,17 @@ import trustme
 
 from ramd.app.demo import free_port
 from tests.rigs.configs import write_config
-from tests.rigs.live import LiveRig, is_listening, mosquitto, quick, ramd, service, until
+from tests.rigs.live import (
+    RAMD,
+    LiveRig,
+    child,
+    is_listening,
+    mosquitto,
+    quick,
+    ramd,
+    service,
+    until,
+)
 
 SECRET = "s3cret word"
 
@@ -264,3 +274,11 @@ def test_a_client_with_the_daemons_usual_id_does_not_deafen_it(tmp_path, port):
         namesake.connect("127.0.0.1", port)
         until(lambda: namesake.loop(0.1) or namesake.is_connected())
         rig.ok("estop")
+
+
+def test_it_outlives_its_terminal_under_nohup(config, live):
+    with child(["nohup", *RAMD, "run", "--config", config], config.with_name("ramd.log")) as daemon:
+        live.until_online()
+        daemon.send_signal(signal.SIGHUP)
+        live.ok("start")
+        live.until_steps(3)

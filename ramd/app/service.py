@@ -40,7 +40,9 @@ def run_service(config: Config, companion: Companion | None = None) -> None:
 
 async def _until_signalled(work: Callable[[trio.CancelScope], Awaitable[None]]) -> None:
     wanted = trio.CancelScope()
-    with trio.open_signal_receiver(signal.SIGTERM, signal.SIGINT, signal.SIGHUP) as signals:
+    # A closed terminal ends the daemon tidily, unless it was started with nohup.
+    hang_up = [] if signal.getsignal(signal.SIGHUP) is signal.SIG_IGN else [signal.SIGHUP]
+    with trio.open_signal_receiver(signal.SIGTERM, signal.SIGINT, *hang_up) as signals:
 
         async def watch() -> None:
             async for _ in signals:
