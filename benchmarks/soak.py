@@ -111,6 +111,9 @@ def faults_of(place: Bench) -> list[Callable[[], object]]:
 
     def carry_away() -> None:
         rig.simulation.pose = rig.simulation.pose._replace(x=rig.simulation.pose.x + 3)
+        # If the run was already resetting, the robot has had its one putting back.
+        rig.until_mode("resetting")
+        rig.simulation.pose = rig.start
 
     def halt() -> None:
         rig.ok("estop")
