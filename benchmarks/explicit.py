@@ -45,7 +45,7 @@ def explicit_mdp(board: Board, model: Model, projection: Projection) -> Mdp:
     pairs, targets, chances = [np.empty(0, int)], [np.empty(0, int)], [np.empty(0)]
     arrivals: dict[tuple[int, int], Mask] = {}
     for floor, action, heading in np.ndindex(len(model), actions, grid.headings):
-        y, x = np.nonzero(board.classes == floor)
+        y, x = np.nonzero(board.classes[heading % len(board.classes)] == floor)
         pair = (heading * cells + y * grid.columns + x) * actions + action
         belief = model[floor][action]
         rewards[pair] = belief.bonus
@@ -55,10 +55,12 @@ def explicit_mdp(board: Board, model: Model, projection: Projection) -> Mdp:
             arrives = arrivals[dy, dx][y, x]
             target = (y + dy)[arrives], (x + dx)[arrives]
             rewards[pair[~arrives]] += chance * board.out_value
-            rewards[pair[arrives]] += chance * board.reward[target]
+            rewards[pair[arrives]] += chance * board.reward[(final % len(board.reward), *target)]
             pairs.append(pair[arrives])
             targets.append(final * cells + target[0] * grid.columns + target[1])
-            chances.append(chance * board.carry[target] / board.discount)
+            chances.append(
+                chance * board.carry[(final % len(board.carry), *target)] / board.discount
+            )
     where = np.concatenate(pairs).astype(np.int32), np.concatenate(targets).astype(np.int32)
     shape = len(rewards), grid.headings * cells
     transitions = sparse.csr_array((np.concatenate(chances), where), shape=shape)
@@ -70,8 +72,10 @@ def _landings(
     belief: ActionModel, grid: Grid, heading: int, projection: Projection
 ) -> dict[_Offset, float]:
     landings: dict[_Offset, float] = {}
-    for (magnitude, direction, turn), weight in zip(belief.outcomes, belief.weights, strict=True):
-        shift = magnitude * np.exp(1j * (heading * grid.heading_step + direction))
+    facing = np.exp(1j * heading * grid.heading_step)
+    offsets = belief.offsets + np.array([facing.real, facing.imag]) @ belief.tilt
+    for (ahead, left, turn), weight in zip(offsets, belief.weights, strict=True):
+        shift = complex(ahead, left) * facing
         exact = np.array(
             [
                 heading + turn / grid.heading_step,
@@ -97,6 +101,6 @@ def _arrives(board: Board, dy: int, dx: int) -> Mask:
         paths = shapely.linestrings(np.column_stack([x, y, x + dx, y + dy]).reshape(-1, 2, 2))
         walls = shapely.MultiLineString(board.walls.reshape(-1, 2, 2).tolist())
         shapely.prepare(walls)
-        jumps = shapely.intersects(walls, paths) & (board.classes[y + dy, x + dx] != NO_FLOOR)
+        jumps = shapely.intersects(walls, paths) & (board.classes[0, y + dy, x + dx] != NO_FLOOR)
         arrives[y[jumps], x[jumps]] = False
     return np.asarray(arrives)

@@ -37,7 +37,7 @@ def random_world(seed: int, outcomes: int = 50, scale: float = 1) -> PlanningWor
 
     while not arena.contains(*(centre := rng.uniform(0.1, 0.9, 2) * size)):
         pass
-    task = GoalTask(Pose(0, 0, 0), Goal(centre[0], centre[1], 0.08))
+    task = GoalTask(start=Pose(0, 0, 0), goal=Goal(centre[0], centre[1], 0.08))
 
     classes = int(rng.integers(2, 5))
     x, y = pixel_centres(arena.bounds, (240, 320))
@@ -63,6 +63,7 @@ def _floor(rng: np.random.Generator, count: int) -> list[ActionModel]:
         stride = STRIDE_METRES * traction * (0.6 if side else 1)
         turn = rng.normal(side * TURN_RADIANS * traction, noise, count)
         magnitude = np.abs(rng.normal(stride, stride * noise, count))
-        outcomes = np.column_stack([magnitude, rng.normal(turn / 2, noise / 2), turn])
-        models.append(ActionModel(outcomes, np.full(count, 1 / count)))
+        shift = magnitude * np.exp(1j * rng.normal(turn / 2, noise / 2))
+        offsets = np.column_stack([shift.real, shift.imag, turn])
+        models.append(ActionModel(offsets, np.full(count, 1 / count)))
     return models

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ramd.world.pose import Pose, Tolerance
 from ramd.world.steps import Episode, Observation, Result, Step
-from ramd.world.tasks import Problem
+from ramd.world.tasks import Moment, Problem
 
 STUCK_AFTER_MOVES = 20
 MOST_JUMPS_IN_A_ROW = 10
@@ -22,6 +22,7 @@ class Advance(NamedTuple):
     progress: "Progress"
     step: Step | None
     episode: Episode | None
+    battery_volts: float | None = None
 
 
 class Progress(NamedTuple):
@@ -31,19 +32,23 @@ class Progress(NamedTuple):
     episode: int = 1
     steps: int = 0
     reward: float = 0.0
+    arrived_at: int | None = None
 
     @property
     def is_complete(self) -> bool:
         return self.last_episode is not None and self.episode > self.last_episode
 
-    def take(self, problem: Problem, action: str, seen: Sequence[Observation]) -> Advance:
-        number = self.steps + 1
-        reward, discount, result = problem.task.judge(problem.arena, seen, number)
-        step = Step(self.episode, number, action, seen[0].pose, seen[-1].pose, reward, discount)
-        progress = self._replace(steps=number, reward=self.reward + reward)
-        return (progress.end(result) if result else Advance(progress, None, None))._replace(
-            step=step
-        )
+    def take(
+        self, problem: Problem, action: str, seen: Sequence[Observation], is_exploring: bool = True
+    ) -> Advance:
+        number, before, after = self.steps + 1, seen[0].pose, seen[-1].pose
+        moment = Moment(number, self.arrived_at, is_exploring)
+        reward, discount, result, has_arrived = problem.task.judge(problem.arena, seen, moment)
+        step = Step(self.episode, number, action, before, after, reward, discount, bool(result))
+        arrived_at = self.arrived_at or (number if has_arrived else None)
+        progress = self._replace(steps=number, reward=self.reward + reward, arrived_at=arrived_at)
+        advance = progress.end(result) if result else Advance(progress, None, None)
+        return advance._replace(step=step, battery_volts=seen[-1].senses.battery_volts)
 
     def end(self, result: Result) -> Advance:
         episode = Episode(self.episode, self.steps, round(self.reward, 9), result)
@@ -65,11 +70,13 @@ class MotionCheck:
             self._jumps += 1
             return False
         self._jumps = 0
+        return True
+
+    def count(self, before: Pose, after: Pose) -> None:
         self._anchor = self._anchor or before
         self._moves_in_place += 1
         if not NO_CHANGE.matches(self._anchor, after):
             self._anchor, self._moves_in_place = after, 0
-        return True
 
     def complaint(self) -> str | None:
         """Why the run cannot usefully go on, if so."""

@@ -5,11 +5,14 @@ from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from ramd.interfaces import Agent, Camera, Classifier, Plugin, PoseSource, Robot, Settings
 from ramd.world.errors import UserError, blaming, suggest
 from ramd.world.validation import validate
+
+if TYPE_CHECKING:
+    from ramd.world.tasks import Problem
 
 P = TypeVar("P", bound=Plugin)
 
@@ -60,6 +63,14 @@ class Group(Generic[P]):
         return Choice(
             name, plugin, validate(plugin.settings_type, settings, table, folder, shared_keys)
         )
+
+
+def make_agent(choice: Choice[Agent], problem: "Problem", seed: int) -> Agent:
+    """Its errors begin with the key at fault, for the caller to say which table that is in."""
+    if (kind := problem.task.kind) not in choice.plugin.tasks:
+        tasks = " or ".join(choice.plugin.tasks)
+        raise UserError(f"name: {choice.name!r} needs the {tasks} task, and this is {kind}")
+    return choice.plugin(choice.settings, problem, seed)
 
 
 @cache

@@ -9,26 +9,34 @@ from pathlib import Path
 from ramd.app.service import run_service
 from ramd.config.loading import Config, parse_config
 from ramd.daemon.core import Daemon
-from ramd.files.toml import read_toml
 from ramd.messages.events import EpisodeEvent, Event, Mode, StepEvent
 from ramd.messages.requests import Start
-from ramd.sim.world import load_world
+from ramd.scenarios.loading import setup_tables
+from ramd.sim.world import load_world, world_path
+from ramd.world.errors import blaming
+from ramd.world.steps import Episode, Step
 from ramd.world.tasks import Problem
 
-CONFIG = Path(__file__).with_name("demo.toml")
+SHORTENED = [
+    ("robot", "settle_seconds"),
+    ("task", "still_seconds"),
+    ("task", "goal_seconds"),
+    ("task", "tick_seconds"),
+]
 
 
 @dataclass
 class Recording:
     problem: Problem | None = None
-    steps: list[StepEvent] = field(default_factory=list)
-    episodes: list[EpisodeEvent] = field(default_factory=list)
+    steps: list[Step] = field(default_factory=list)
+    episodes: list[Episode] = field(default_factory=list)
 
     def add(self, event: Event) -> None:
         if isinstance(event, StepEvent):
-            self.steps.append(event)
+            poses = event.before.pose, event.after.pose
+            self.steps.append(Step(event.episode, event.step, event.action, *poses, event.reward))
         elif isinstance(event, EpisodeEvent):
-            self.episodes.append(event)
+            self.episodes.append(Episode(event.episode, event.steps, event.reward, event.result))
 
 
 def free_port() -> int:
@@ -37,21 +45,32 @@ def free_port() -> int:
         return int(probe.getsockname()[1])
 
 
-def demo_config(state: Path, port: int, speed: float, seed: int) -> Config:
+def demo_config(
+    world: str, agent: str | None, port: int, speed: float, seed: int, state: Path
+) -> Config:
     """Speed shortens the robot's time. Deadlines are the computer's, and stay as they are."""
-    data = read_toml(CONFIG)
-    data |= {"state_dir": state, "mqtt": {"port": port}}
+    with blaming("--world: "):
+        loaded, path = load_world(world), world_path(world).absolute()
+    with blaming(f"{path}: "):
+        data = setup_tables(str(path) if world.endswith(".toml") else world, loaded)
+    data |= {"name": "demo", "state_dir": state, "mqtt": {"port": port}}
+    data |= {"agent": {"name": agent}} if agent else {}
+    usual = parse_config(data, path).resolved()
     data["robot"] |= {"speed": speed, "seed": seed}
-    data["robot"]["settle_seconds"] /= speed
-    data["task"]["still_seconds"] /= speed
-    calibration = load_world("demo").camera.model_dump(include={"resolution", "floor_points"})
-    data["camera"] = {"driver": "sim", "speed": speed} | calibration
-    return parse_config(data, CONFIG)
+    data["camera" if loaded.camera else "pose"]["speed"] = speed
+    for table, key in SHORTENED:
+        if key in usual[table]:
+            data[table][key] = usual[table][key] / speed
+    return parse_config(data, path)
 
 
 def run_demo(
-    episodes: int | None, speed: float, seed: int, port: int, show: Callable[[Event], None]
+    configure: Callable[[Path], Config],
+    episodes: int | None,
+    seed: int,
+    show: Callable[[Event], None],
 ) -> Recording:
+    """`configure` is given a state folder that lasts as long as the demo."""
     recording = Recording()
 
     async def start_and_watch(daemon: Daemon) -> None:
@@ -66,6 +85,5 @@ def run_demo(
             recording.problem = daemon.parts.setup.problem
 
     with tempfile.TemporaryDirectory(prefix="ramd-demo-") as state:
-        config = demo_config(Path(state), port, speed, seed)
-        run_service(config, start_and_watch)
+        run_service(configure(Path(state)), start_and_watch)
     return recording

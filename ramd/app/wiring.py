@@ -13,14 +13,15 @@ from ramd.daemon.learner import Learner
 from ramd.daemon.modes import State
 from ramd.daemon.parts import Parts
 from ramd.daemon.run import Storage
-from ramd.daemon.setup import Setup, map_terrain
+from ramd.daemon.setup import Setup
 from ramd.daemon.supervisor import Supervisor
 from ramd.daemon.tracker import Tracker
-from ramd.interfaces import Bus, Host, Scene
+from ramd.interfaces import Bus, Host
+from ramd.interfaces.classifiers import map_terrain
 from ramd.journal.folder import StateFolder
 from ramd.links.client import tls_context
+from ramd.registry import make_agent
 from ramd.world.errors import UserError, blaming
-from ramd.world.steps import Move
 from ramd.world.tasks import Problem
 from ramd.world.terrain import TerrainMap
 
@@ -37,21 +38,15 @@ RELOADABLE = {
 
 def make_setup(config: Config) -> Setup:
     """Read every file that the configuration names, and check all that can be checked at rest."""
-    tables, arena = config.tables, config.arena
-    classifiers = {name: each.plugin(each.settings) for name, each in config.terrain.items()}
-    scene = Scene(arena, tables.robot.radius, tables.camera.view if tables.camera else None)
-    actions = {name: Move(name, **action.model_dump()) for name, action in tables.actions.items()}
     with blaming(f"{config.path}: "):
         _check_credentials(config)
-        for name, classifier in classifiers.items():
-            if classifier.surveys and not config.camera:
-                raise UserError(f"terrain.{name}.image: missing; give a picture, or a [camera]")
-        problem = Problem(tables.task.build(), arena, map_terrain(classifiers, scene), actions)
-        blank = dict.fromkeys(classifiers, TerrainMap.uniform(arena.bounds))
+        classifiers, scene = config.classifiers(), config.scene
+        terrain = map_terrain(classifiers, scene)
+        problem = Problem(config.task.build(), config.arena, terrain, config.actions)
+        blank = dict.fromkeys(classifiers, TerrainMap.uniform(config.arena.bounds))
         with blaming("agent."):
-            config.agent.plugin(config.agent.settings, replace(problem, terrain=blank), 0)
-    settings = config.resolved()
-    still = tables.task.still_seconds
+            make_agent(config.agent, replace(problem, terrain=blank | terrain), 0)
+    settings, still = config.resolved(), config.task.still_seconds
     return Setup(problem, classifiers, scene, config.agent, still, settings, _meaning(config))
 
 
@@ -98,7 +93,7 @@ def _reread(running: Config) -> Setup:
 
 def _meaning(config: Config) -> dict[str, Any]:
     """With any of these changed, the same recorded step would describe another motion."""
-    keys = {"robot.driver", "pose.source", "camera.floor_points", "camera.resolution"}
+    keys = {"robot.driver", "task.kind", "pose.source", "camera.floor_points", "camera.resolution"}
     keys |= {f"actions.{name}" for name in config.tables.actions}
     keys |= {f"robot.{key}" for key in config.robot.plugin.motion_keys}
     return {key: value for key, value in _by_key(config.resolved()).items() if key in keys}

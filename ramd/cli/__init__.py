@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from ramd import __version__
-from ramd.cli import control, demo, records, service, vision
+from ramd.cli import control, demo, experiments, records, service, vision
 from ramd.world.errors import UserError
 
 app = typer.Typer(
@@ -23,6 +23,9 @@ for command in (
     service.plugins,
     records.runs,
     records.export,
+    records.plot,
+    experiments.experiment,
+    experiments.replicate,
     vision.segment,
     vision.locate,
 ):

@@ -17,8 +17,8 @@ def ctl(
     request: Annotated[
         str,
         typer.Argument(
-            help="status, start, pause, resume, stop, estop, clear, move, set_goal, discard, "
-            "survey or reload."
+            help="status, start, queue, pause, resume, stop, estop, clear, move, set_goal, "
+            "discard, survey or reload."
         ),
     ],
     fields: Annotated[

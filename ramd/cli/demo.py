@@ -1,6 +1,7 @@
 """The demo, and how it shows its progress."""
 
 import sys
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -18,6 +19,8 @@ def demo(
     ] = None,
     speed: Annotated[float, typer.Option(min=1, max=1000, help="Times real time.")] = 5,
     seed: Annotated[int, typer.Option(min=0, max=2**32)] = 0,
+    world: Annotated[str, typer.Option(help="A bundled world, or a world file.")] = "demo",
+    agent: Annotated[str | None, typer.Option(help="[default: the task's usual one]")] = None,
     picture: Annotated[Path, typer.Option(help="Where to draw the run.")] = Path("ramd-demo.png"),
     as_json: Annotated[
         bool, typer.Option("--json", help="Print each episode as JSON, and nothing else.")
@@ -28,7 +31,7 @@ def demo(
 
     from rich.console import Console
 
-    from ramd.app.demo import free_port, run_demo
+    from ramd.app.demo import demo_config, free_port, run_demo
     from ramd.app.logs import configure_logs
     from ramd.messages.events import EpisodeEvent, StateEvent
 
@@ -55,10 +58,11 @@ def demo(
                     style="green" if event.result == "goal" else "yellow",
                 )
 
-        recording = run_demo(episodes, speed, seed, port, show)
+        configure = partial(demo_config, world, agent, port, speed, seed)
+        recording = run_demo(configure, episodes, seed, show)
 
     if recording.problem and recording.steps:
-        from ramd.plots import plot_run
+        from ramd.plots.runs import plot_run
 
         try:
             plot_run(recording.problem, recording.steps, recording.episodes, picture)

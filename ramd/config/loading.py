@@ -7,11 +7,13 @@ from typing import Any
 
 from ramd import registry
 from ramd.config.tables import PluginTable, Tables
+from ramd.config.tasks import TaskTable, task_table
 from ramd.files.toml import read_toml
-from ramd.interfaces import Agent, Camera, Classifier, PoseSource, Robot
+from ramd.interfaces import Agent, Camera, Classifier, PoseSource, Robot, Scene
 from ramd.registry import Choice, Group, P
 from ramd.world.arena import Arena
 from ramd.world.errors import UserError, blaming
+from ramd.world.steps import Move
 from ramd.world.validation import validate
 
 
@@ -19,6 +21,7 @@ from ramd.world.validation import validate
 class Config:
     path: Path
     tables: Tables
+    task: TaskTable
     robot: Choice[Robot]
     camera: Choice[Camera] | None
     pose: Choice[PoseSource]
@@ -27,13 +30,30 @@ class Config:
 
     @cached_property
     def arena(self) -> Arena:
-        arena = self.tables.arena
-        return Arena(arena.boundary, arena.holes, arena.safe, self.tables.robot.max_move_metres)
+        return self.tables.arena.build(self.tables.robot.max_move_metres)
+
+    @property
+    def actions(self) -> dict[str, Move]:
+        return {name: action.named(name) for name, action in self.tables.actions.items()}
+
+    @property
+    def scene(self) -> Scene:
+        camera = self.tables.camera
+        return Scene(self.arena, self.tables.robot.radius, camera.view if camera else None)
+
+    def classifiers(self) -> dict[str, Classifier]:
+        classifiers = {name: each.plugin(each.settings) for name, each in self.terrain.items()}
+        for name, classifier in classifiers.items():
+            if classifier.surveys and not self.camera:
+                raise UserError(f"terrain.{name}.image: missing; give a picture, or a [camera]")
+        return classifiers
 
     def resolved(self) -> dict[str, Any]:
         """Every setting with its default filled in, as JSON, with secrets hidden."""
         settings = self.tables.model_dump(mode="json")
         settings["state_dir"] = str(self.tables.state_folder)
+        settings["task"] = self.task.model_dump(mode="json")
+        settings["agent"]["name"] = self.agent.name
         for table in "robot", "camera", "pose", "agent":
             if choice := getattr(self, table):
                 settings[table] |= choice.settings.model_dump(mode="json")
@@ -50,14 +70,17 @@ def load_config(path: Path) -> Config:
 def parse_config(data: dict[str, Any], path: Path) -> Config:
     folder = path.absolute().parent
     tables = validate(Tables, data, folder=folder)
+    task = task_table(tables.task)
 
     def choose(group: Group[P], table: PluginTable, key: str) -> Choice[P]:
         name, shared = getattr(table, group.key), type(table).model_fields
+        name = task.usual_agent if name is None else name
         return group.choose(name, table.plugin_keys, key, folder, shared)
 
     config = Config(
         path,
         tables,
+        task,
         choose(registry.ROBOTS, tables.robot, "robot"),
         choose(registry.CAMERAS, tables.camera, "camera") if tables.camera else None,
         choose(registry.POSE_SOURCES, tables.pose, "pose"),
@@ -71,9 +94,4 @@ def parse_config(data: dict[str, Any], path: Path) -> Config:
 def _check_together(config: Config) -> None:
     if config.pose.plugin.uses_camera and config.camera is None:
         raise UserError(f"camera: missing; pose.source = {config.pose.name!r} needs this table")
-    task = config.tables.task
-    for key, point in ("start", task.start), ("goal", task.goal):
-        with blaming(f"task.{key}: "):
-            config.arena.require_inside(point.x, point.y)
-    if task.build().ending_at(config.arena, task.start.pose):
-        raise UserError("task.start: it lies within the goal; move one, or shrink goal.radius")
+    config.task.check(config.arena, config.tables.actions)

@@ -1,22 +1,16 @@
 """Every table of the configuration file. A plugin's own keys pass through as extras."""
 
-import math
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from pydantic import ConfigDict, Field, field_validator
 
 from ramd.config.identity import Identity
-from ramd.interfaces.settings import PoseSettings, Settings
-from ramd.interfaces.shapes import Coordinate, PolygonSetting, ViewSettings
-from ramd.world.pose import Tolerance
-from ramd.world.tasks import Goal, GoalTask, Rewards
-
-DEFAULT_AGENT = "ram-rmax"
-LONGEST_MOVE_SECONDS = 10
+from ramd.config.tasks import MoveTable
+from ramd.interfaces.settings import Settings
+from ramd.interfaces.shapes import PolygonSetting, ViewSettings
+from ramd.world.arena import Arena
 
 Name = Annotated[str, Field(min_length=1, max_length=64)]
-WheelSpeed = Annotated[float, Field(ge=-1, le=1)]
-Reward = Annotated[float, Field(ge=-1e6, le=1e6)]
 
 
 class PluginTable(Settings):
@@ -39,12 +33,6 @@ class RobotTable(PluginTable):
     radius: float = Field(0.1, gt=0, le=10)
 
 
-class ActionTable(Settings):
-    left: WheelSpeed
-    right: WheelSpeed
-    seconds: float = Field(gt=0, le=LONGEST_MOVE_SECONDS)
-
-
 class CameraTable(ViewSettings, PluginTable):
     driver: str = "opencv"
     allow_repeats: bool = False
@@ -60,66 +48,32 @@ class ArenaTable(Settings):
     holes: list[PolygonSetting] = Field([], max_length=1000)
     safe: PolygonSetting | None = None
 
+    def build(self, reach: float) -> Arena:
+        return Arena(self.boundary, self.holes, self.safe, reach)
+
 
 class TerrainTable(PluginTable):
     method: str
 
 
-class GoalTable(Settings):
-    x: Coordinate
-    y: Coordinate
-    radius: float = Field(0.1, gt=0)
-
-
-class RewardsTable(Settings):
-    goal: Reward = Rewards().goal
-    out_of_bounds: Reward = Rewards().out_of_bounds
-    step: Reward = Rewards().step
-
-
-class ToleranceTable(Settings):
-    metres: float = Field(0.1, gt=0)
-    heading_deg: float = Field(30, gt=0)
-
-
-class TaskTable(Settings):
-    kind: Literal["goal"] = "goal"
-    start: PoseSettings
-    goal: GoalTable
-    rewards: RewardsTable = RewardsTable()
-    max_steps: int = Field(150, ge=1, le=1_000_000)
-    start_tolerance: ToleranceTable = ToleranceTable()
-    still_seconds: float = Field(2.0, ge=0, le=600)
-    reset: Literal["manual"] = "manual"
-
-    def build(self) -> GoalTask:
-        return GoalTask(
-            self.start.pose,
-            Goal(**self.goal.model_dump()),
-            Rewards(**self.rewards.model_dump()),
-            self.max_steps,
-            Tolerance(self.start_tolerance.metres, math.radians(self.start_tolerance.heading_deg)),
-        )
-
-
 class AgentTable(PluginTable):
-    name: str = DEFAULT_AGENT
+    name: str | None = None  # Left out: the usual one for the task.
 
 
 class Tables(Identity):
     web: WebTable = WebTable()
     robot: RobotTable
-    actions: dict[Name, ActionTable]
+    actions: dict[Name, MoveTable]
     camera: CameraTable | None = None
     pose: PoseTable
     arena: ArenaTable
     terrain: dict[Name, TerrainTable] = Field({}, max_length=16)
-    task: TaskTable
+    task: dict[str, Any]  # Its keys depend on its kind.
     agent: AgentTable = AgentTable()
 
     @field_validator("actions")
     @classmethod
-    def _offers_a_choice(cls, actions: dict[str, ActionTable]) -> dict[str, ActionTable]:
+    def _offers_a_choice(cls, actions: dict[str, MoveTable]) -> dict[str, MoveTable]:
         if not 2 <= len(actions) <= 256:
             raise ValueError(f"give from 2 to 256 actions, not {len(actions)}")
         return actions

@@ -40,6 +40,7 @@ class Daemon:
         self._handlers: dict[type[Request], Callable[[Any], Awaitable[Data | Rest]]] = {
             requests.Status: self._status,
             requests.Start: runs.start,
+            requests.Queue: runs.queue,
             requests.Resume: runs.resume,
             requests.SetGoal: runs.set_goal,
             requests.Discard: runs.discard,
@@ -59,7 +60,8 @@ class Daemon:
 
     def retained_events(self) -> list[Event]:
         """The present truth, for a face that has just connected."""
-        return [self.parts.state.snapshot(), describe_setup(self.parts), self._reporter.health()]
+        state, reporter = self.parts.state.snapshot(), self._reporter
+        return [state, describe_setup(self.parts), reporter.health(), reporter.model()]
 
     def hung_task(self) -> str | None:
         """A task that is stuck where no deadline can reach it."""
@@ -104,6 +106,7 @@ class Daemon:
             nursery.start_soon(self._stepper.run)
             nursery.start_soon(self._reporter.report_health)
             nursery.start_soon(self._reporter.report_poses)
+            nursery.start_soon(self._reporter.report_models)
             nursery.start_soon(self._serve_estops)
             parts.state.announce()
             async for request, reply in self._queued:
@@ -151,4 +154,7 @@ class Daemon:
 
     async def _status(self, _: requests.Status) -> Data:
         state = self.parts.state.snapshot().model_dump(mode="json")
-        return state | {"health": self._reporter.health().model_dump(mode="json")}
+        others = self._reporter.health(), self._reporter.model()
+        run = self.parts.state.run
+        named = {"label": run and run.record.label, "trial": run and run.record.trial}
+        return state | named | {event.topic: event.model_dump(mode="json") for event in others}

@@ -34,6 +34,14 @@ class Drive:
         self._robot, self._settle, self._changes = robot, settle_seconds, changes
         self._order: _Order | None = None
         self._unconfirmed_seconds = 0.0
+        self._has_sensed = False
+        self._rolling: Move | None = None
+        self._renew_at = -math.inf
+
+    @property
+    def is_rolling(self) -> bool:
+        """Whether a rolling move has more than half of its time left."""
+        return trio.current_time() < self._renew_at
 
     async def run(self) -> None:
         await self.supervisor.keep_running(self._session)
@@ -43,6 +51,8 @@ class Drive:
         await self._changes.wait_until(lambda: self._order is None)
         if self.supervisor.fault:
             return False
+        if self.is_rolling and move == self._rolling:
+            return True
         order = self._order = _Order(move)
         self._changes.notify()
         try:
@@ -52,6 +62,11 @@ class Drive:
                 await self.stop()
         return order.acknowledged
 
+    async def wait_senses(self) -> Senses:
+        """As read after the last move."""
+        await self._changes.wait_until(lambda: self._has_sensed)
+        return self.senses
+
     def withdraw(self) -> None:
         """From this instant, a move that has been ordered but not yet sent never will be."""
         if self._order:
@@ -60,6 +75,7 @@ class Drive:
     async def stop(self) -> bool:
         """Whether the stop got through. It waits for nothing else, and cannot be cancelled."""
         self.withdraw()
+        self._renew_at = -math.inf
         try:
             with trio.CancelScope(shield=True), deadline(REPLY_SECONDS, "it did not stop"):
                 await self._robot.stop()
@@ -97,21 +113,26 @@ class Drive:
         while True:
             with deadline(REPLY_SECONDS, "it did not answer"):
                 self.senses = await self._robot.sense()
+            self._has_sensed = True
             self.supervisor.clear()
+            self._changes.notify()
             with trio.move_on_after(SENSE_EVERY_SECONDS):
                 await self._changes.wait_until(lambda: self._order)
             if self._order:
                 await self._carry_out(self._order)
 
     async def _carry_out(self, order: _Order) -> None:
-        seconds = order.move.seconds
+        seconds, sent_at = order.move.seconds, trio.current_time()
         with order.scope, deadline(seconds + REPLY_SECONDS, "it did not acknowledge a move"):
             await trio.lowlevel.checkpoint()  # A stop may have come since the order.
             self.assume_moving(seconds)
-            self._unconfirmed_seconds = seconds
+            self._unconfirmed_seconds, self._has_sensed = seconds, False
             self.rests_at = await self._robot.move(order.move) + self._settle
             self._unconfirmed_seconds = 0
             order.acknowledged = not order.scope.cancel_called
+            if order.move.rolling and order.acknowledged:  # The ack may be of its beginning.
+                self._rolling, self._renew_at = order.move, sent_at + seconds / 2
+                self.assume_moving(seconds)
         self._close_order()
 
     def _close_order(self) -> None:

@@ -1,5 +1,6 @@
 """The planning task: teach the agent and replan in a worker thread, while the robot moves."""
 
+import json
 import math
 from collections import deque
 from collections.abc import Generator, Iterator, Sequence
@@ -8,12 +9,13 @@ from dataclasses import dataclass, field
 import trio
 
 from ramd.daemon.changes import Changes
-from ramd.interfaces import Agent, Policy
+from ramd.interfaces import Agent, Policy, Report
 from ramd.links.blocking import in_thread
 from ramd.world.steps import Step
 from ramd.world.tasks import Problem
 
-_Thought = Generator[None, None, Policy]
+_Plan = tuple[Policy, Report]
+_Thought = Generator[None, None, _Plan]
 
 
 @dataclass
@@ -22,15 +24,24 @@ class _Pupil:
     problem: Problem
     history: Iterator[Sequence[Step]]
     lessons: deque[Step] = field(default_factory=deque)
+    is_warm: bool = False
 
     def think(self) -> _Thought:
         """It may be dropped at any yield: the next one takes up the learning where it was."""
+        if not self.is_warm:  # Or else the loop would have to wait for the compiler.
+            self.agent.warm_up()
+            self.is_warm = True
         for batch in self.history:
             self.agent.learn(batch)
             yield
         while self.lessons:
             self.agent.learn([self.lessons.popleft()])
-        return (yield from self.agent.plan(self.problem))
+        policy = yield from self.agent.plan(self.problem)
+        if not callable(getattr(policy, "act", None)):
+            raise TypeError("plan() did not return a policy")
+        is_exploring, facts = self.agent.report()
+        facts = json.loads(json.dumps(dict(facts), allow_nan=False))  # A copy that is fit to send.
+        return policy, Report(bool(is_exploring), facts)
 
 
 class Learner:
@@ -41,6 +52,8 @@ class Learner:
 
     def __init__(self, changes: Changes) -> None:
         self.unseen: Step | None = None
+        self.run_id: int | None = None
+        self.report = Report()
         self.plan_seconds: float | None = None
         # After one, the agent may be half-taught: only `begin`, with a fresh agent, clears it.
         self.failure: Exception | None = None
@@ -50,9 +63,12 @@ class Learner:
         self._outdated = False
         self._policy: Policy | None = None
 
-    def begin(self, agent: Agent, problem: Problem, history: Iterator[Sequence[Step]]) -> None:
+    def begin(
+        self, run_id: int, agent: Agent, problem: Problem, history: Iterator[Sequence[Step]]
+    ) -> None:
         """`history` is read in the worker thread."""
         self._pupil, self.unseen, self.failure = _Pupil(agent, problem, history), None, None
+        self.run_id, self.report = run_id, Report()
         self._replan()
 
     def pose(self, problem: Problem) -> None:
@@ -86,12 +102,13 @@ class Learner:
             pupil, started, self._outdated = self._pupil, trio.current_time(), False
             assert pupil is not None
             try:
-                thought, policy = pupil.think(), None
-                while policy is None and not self._outdated:
+                thought, plan = pupil.think(), None
+                while plan is None and not self._outdated:
                     self.busy_since = trio.current_time()
-                    policy = await in_thread(_advance, thought)
-                if not self._outdated:
-                    self._policy, self.plan_seconds = policy, trio.current_time() - started
+                    plan = await in_thread(_advance, thought)
+                if plan and not self._outdated:
+                    self._policy, self.report = plan
+                    self.plan_seconds = trio.current_time() - started
             except Exception as error:
                 if self._pupil is pupil:
                     self._outdated, self.failure = False, error
@@ -99,12 +116,10 @@ class Learner:
             self._changes.notify()
 
 
-def _advance(thought: _Thought) -> Policy | None:
+def _advance(thought: _Thought) -> _Plan | None:
     try:
         next(thought)
     except StopIteration as finished:
-        policy: Policy = finished.value
-        if not callable(getattr(policy, "act", None)):
-            raise TypeError("plan() did not return a policy") from None
-        return policy
+        plan: _Plan = finished.value
+        return plan
     return None

@@ -17,7 +17,7 @@ log = structlog.get_logger()
 
 ALWAYS_ACCEPTED = {"status", "estop"}
 ACCEPTS = {
-    Mode.IDLE: {"start", "move", "set_goal", "survey", "reload"},
+    Mode.IDLE: {"start", "queue", "move", "set_goal", "survey", "reload"},
     Mode.RUNNING: {"pause", "stop", "set_goal", "discard"},
     Mode.RESETTING: {"resume", "pause", "stop", "set_goal", "discard", "move"},
     Mode.WAITING: {"pause", "stop"},
@@ -70,6 +70,7 @@ class State:
             episode=run.progress.episode if run else 0,
             step=run.progress.steps if run else 0,
             agent=run.record.agent if run else self.default_agent,
+            queued=run.queued if run else 0,
         )
 
     def emit(self, event: Event) -> None:

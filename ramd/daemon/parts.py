@@ -6,10 +6,12 @@ from ramd.daemon.capture import Capture
 from ramd.daemon.drive import Drive
 from ramd.daemon.learner import Learner
 from ramd.daemon.modes import State
-from ramd.daemon.run import Storage
+from ramd.daemon.run import Run, Storage, agent_for
 from ramd.daemon.setup import Setup
 from ramd.daemon.supervisor import Supervisor
 from ramd.daemon.tracker import Tracker
+from ramd.journal.history import read_history
+from ramd.links.blocking import in_thread
 
 
 @dataclass
@@ -22,6 +24,14 @@ class Parts:
     capture: Capture | None
     tracker: Tracker
     learner: Learner
+
+    async def relearn(self, run: Run) -> None:
+        """A fresh agent learns the journal. Hold the storage's turn, so that no step slips by."""
+        run.has_agent = False
+        agent = await in_thread(agent_for, run.record, run.problem)
+        history = read_history(self.storage.folder.path, run.id, run.progress, set(run.discarded))
+        self.learner.begin(run.id, agent, run.problem, history)
+        run.has_agent = True
 
     def faults(self) -> dict[str, str]:
         """What is wrong with each link, with causes before their effects."""

@@ -8,7 +8,8 @@ import trio
 from ramd import __version__
 from ramd.daemon.parts import Parts
 from ramd.daemon.stepper import Stepper
-from ramd.messages.events import HealthEvent, InfoEvent, PoseEvent
+from ramd.messages.events import HealthEvent, InfoEvent, ModelEvent, PoseEvent
+from ramd.world.tasks import goal_of
 
 HEALTH_SECONDS = 0.5  # Its acknowledgement is also what shows a frozen broker in time.
 POSE_SECONDS = 0.1
@@ -16,10 +17,11 @@ POSE_SECONDS = 0.1
 
 def describe_setup(parts: Parts) -> InfoEvent:
     problem = parts.state.run.problem if parts.state.run else parts.setup.problem
+    goal = goal_of(problem)
     return InfoEvent(
         version=__version__,
         actions=parts.setup.settings["actions"],
-        task=parts.setup.settings["task"] | {"goal": problem.task.goal._asdict()},
+        task=parts.setup.settings["task"] | ({"goal": goal._asdict()} if goal else {}),
         terrain={name: terrain.count for name, terrain in problem.terrain.items()},
     )
 
@@ -52,6 +54,20 @@ class Reporter:
             self._frame_hz = (self._frames() - frames) / elapsed
             parts.state.emit(self.health())
             parts.state.changes.notify()  # Losing sight of the robot is only time passing.
+
+    def model(self) -> ModelEvent:
+        learner = self._parts.learner
+        is_exploring, facts = learner.report
+        return ModelEvent(run=learner.run_id, exploring=is_exploring, facts=dict(facts))
+
+    async def report_models(self) -> None:
+        learner = self._parts.learner
+        while True:
+            last = learner.run_id, learner.report
+            await self._parts.state.changes.wait_until(
+                lambda: (learner.run_id, learner.report) != last  # noqa: B023
+            )
+            self._parts.state.emit(self.model())
 
     async def report_poses(self) -> None:
         reported_at = -math.inf

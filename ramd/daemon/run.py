@@ -9,11 +9,14 @@ from typing import Self, TypeVar
 import trio
 
 from ramd.episodes import Progress
+from ramd.interfaces import Agent
 from ramd.journal.folder import StateFolder
-from ramd.journal.store import RunRecord
+from ramd.journal.records import RunRecord
 from ramd.messages.requests import Code, RefusalError
+from ramd.registry import AGENTS, make_agent
+from ramd.world.errors import blaming
 from ramd.world.pose import Pose
-from ramd.world.tasks import Problem
+from ramd.world.tasks import Problem, aiming_at
 
 T = TypeVar("T")
 
@@ -25,6 +28,7 @@ class Run:
     problem: Problem
     progress: Progress
     in_episode: bool
+    queued: int  # Runs that will follow it.
     discarded: set[int] = field(default_factory=set)
     # Whether the learner has this run's agent, and that agent has learned the journal.
     has_agent: bool = False
@@ -32,10 +36,16 @@ class Run:
     standing: Pose | None = None
 
     @classmethod
-    def of(cls, id_: int, record: RunRecord, configured: Problem) -> Self:
-        task = replace(configured.task, goal=record.goal)
-        problem = replace(configured, task=task, terrain=record.terrain)
-        return cls(id_, record, problem, record.progress, in_episode=record.progress.steps > 0)
+    def of(cls, id_: int, record: RunRecord, configured: Problem, queued: int) -> Self:
+        problem = aiming_at(record.goal, replace(configured, terrain=record.terrain))
+        return cls(id_, record, problem, record.progress, record.progress.steps > 0, queued)
+
+
+def agent_for(record: RunRecord, problem: Problem) -> Agent:
+    """It may import a plugin, so call it off the loop."""
+    choice = AGENTS.choose(record.agent, record.agent_settings, "agent")
+    with blaming("agent."):
+        return make_agent(choice, problem, record.seed)
 
 
 class Storage:

@@ -2,7 +2,7 @@
 
 import math
 import secrets
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -10,21 +10,21 @@ import trio
 
 from ramd.daemon.parts import Parts
 from ramd.daemon.reports import describe_setup
-from ramd.daemon.run import Run
-from ramd.daemon.setup import Setup, map_terrain
+from ramd.daemon.run import Run, agent_for
+from ramd.daemon.setup import Setup
 from ramd.daemon.stepper import Stepper
 from ramd.episodes import Progress
 from ramd.interfaces import Agent, Scene
-from ramd.journal.history import read_history
-from ramd.journal.store import RunRecord
+from ramd.interfaces.classifiers import map_terrain
+from ramd.journal.records import RunRecord
 from ramd.links.blocking import in_thread
 from ramd.messages import requests
 from ramd.messages.events import Mode
 from ramd.messages.requests import Code, Data, RefusalError
-from ramd.registry import AGENTS
+from ramd.registry import AGENTS, Choice
 from ramd.world.errors import blaming
 from ramd.world.pose import Pose
-from ramd.world.tasks import Goal, Problem
+from ramd.world.tasks import Goal, aiming_at, goal_of
 
 PICTURE_SECONDS = 5
 
@@ -38,44 +38,55 @@ class RunRequests:
         """Take up an unfinished run, paused. It blocks, so call it before the tasks start."""
         journal, problem = self._storage.journal, self._parts.setup.problem
         if found := journal.unfinished():
-            run = self._state.run = Run.of(*found, problem)
+            run = self._state.run = Run.of(*found, problem, journal.queued())
             run.discarded = journal.discarded(run.id)
             reason = self._changed_setup(run) or "an unfinished run was found; resume or stop it"
             self._state.paused_because = reason
             self._parts.drive.assume_moving(max(m.seconds for m in problem.actions.values()))
 
     async def start(self, request: requests.Start) -> Data:
+        return await self._begin([request])
+
+    async def queue(self, request: requests.Queue) -> Data:
+        async with self._storage.turn:
+            done = await self._storage.call(self._storage.journal.completed_trials)
+        wanted = [run for run in request.runs if run.trial not in done]
+        answer = await self._begin(wanted) if wanted else {"run": None}
+        return answer | {"runs": len(wanted), "skipped": len(request.runs) - len(wanted)}
+
+    async def _begin(self, wanted: Sequence[requests.RunFields]) -> Data:
+        """Start the first, once all are known to be possible."""
         parts, configured = self._parts, self._parts.setup.agent
-        name = request.agent or configured.name
-        inherited = configured.settings.model_dump(mode="json") if name == configured.name else {}
-        settings = inherited | (request.settings or {})
-        choice = await in_thread(AGENTS.choose, name, settings, "agent")
+        choices = await in_thread(lambda: [_choose_agent(each, configured) for each in wanted])
         pose = await self._look_in_bounds()
         if parts.setup.awaits_survey:
             await self._survey(pose)
 
         problem, journal = parts.setup.problem, self._storage.journal
-        record = RunRecord(
-            name,
-            choice.settings.model_dump(mode="json"),
-            secrets.randbits(31) if request.seed is None else request.seed,
-            problem.task.goal,
-            problem.terrain,
-            parts.setup.meaning,
-            Progress(request.episodes),
-        )
-        agent = await in_thread(_make_agent, record, problem)
+        record, *later = records = [
+            RunRecord(
+                choice.name,
+                choice.settings.model_dump(mode="json"),
+                secrets.randbits(31) if each.seed is None else each.seed,
+                goal_of(problem),
+                problem.terrain,
+                parts.setup.meaning,
+                Progress(each.episodes),
+                each.label,
+                getattr(each, "trial", None),
+            )
+            for each, choice in zip(wanted, choices, strict=True)
+        ]
+        for each in reversed(records):
+            agent = await in_thread(agent_for, each, problem)
         async with self._storage.turn:
             self._require_not_halted()
-            id_ = await self._storage.call(
-                journal.begin, record, request.label, parts.setup.settings
-            )
-        run = self._state.run = Run.of(id_, record, problem)
-        parts.learner.begin(agent, run.problem, iter(()))
+            id_ = await self._storage.call(journal.begin, record, parts.setup.settings, later)
+        run = self._state.run = Run.of(id_, record, problem, len(later))
+        parts.learner.begin(run.id, agent, run.problem, iter(()))
         run.has_agent, self._state.paused_because = True, "emergency stop"
         self._require_not_halted()
-        task = problem.task
-        if pose and task.start_tolerance.matches(task.start, pose):
+        if pose and problem.task.is_at_start(problem.arena, pose):
             run.standing, run.in_episode = pose, True
         self._state.paused_because = None
         return {"run": run.id, "seed": record.seed}
@@ -87,12 +98,13 @@ class RunRequests:
             return {}
         if changed := self._changed_setup(run):
             raise RefusalError(Code.SETUP_CHANGED, changed)
-        with blaming("the run's goal: "):
-            run.problem.arena.require_inside(*run.problem.task.goal[:2])
+        if goal := goal_of(run.problem):
+            with blaming("the run's goal: "):
+                run.problem.arena.require_inside(goal.x, goal.y)
         pose = await self._look_in_bounds()
         if not run.has_agent or self._parts.learner.failure:
             async with self._storage.turn:
-                await self._relearn(run)
+                await self._parts.relearn(run)
         self._require_not_halted()
         if skips_the_reset and pose and not run.in_episode:
             self._stepper.interrupt()
@@ -105,7 +117,9 @@ class RunRequests:
     async def set_goal(self, request: requests.SetGoal) -> Data:
         parts, run = self._parts, self._state.run
         problem = run.problem if run else parts.setup.problem
-        goal = Goal(request.x, request.y, request.radius or problem.task.goal.radius)
+        if (old := goal_of(problem)) is None:
+            raise RefusalError(Code.INVALID, f"the {problem.task.kind} task has no goal to move")
+        goal = Goal(request.x, request.y, request.radius or old.radius)
         with blaming("goal: "):
             problem.arena.require_inside(goal.x, goal.y)
         if goal.depth(*problem.task.start[:2]) >= 0:
@@ -113,9 +127,9 @@ class RunRequests:
         if run:
             async with self._storage.turn:
                 await self._storage.call(self._storage.journal.set_goal, run.id, goal)
-            run.problem = _aiming_at(goal, run.problem)
+            run.problem = aiming_at(goal, run.problem)
             parts.learner.pose(run.problem)
-        parts.setup = replace(parts.setup, problem=_aiming_at(goal, parts.setup.problem))
+        parts.setup = replace(parts.setup, problem=aiming_at(goal, parts.setup.problem))
         self._state.emit(describe_setup(parts))
         return goal._asdict()
 
@@ -127,7 +141,7 @@ class RunRequests:
                 raise RefusalError(Code.INVALID, "there is no episode to discard yet")
             await self._storage.call(self._storage.journal.discard, run.id, episode)
             run.discarded.add(episode)
-            await self._relearn(run)
+            await self._parts.relearn(run)
         return {"episode": episode}
 
     async def survey(self, _: requests.Survey) -> Data:
@@ -164,14 +178,6 @@ class RunRequests:
         fault = capture.supervisor.fault
         raise RefusalError(Code.DEVICE, f"camera: the terrain needs a picture, but {fault}")
 
-    async def _relearn(self, run: Run) -> None:
-        """A fresh agent learns the journal. Hold the storage's turn, so that no step slips by."""
-        run.has_agent = False
-        agent = await in_thread(_make_agent, run.record, run.problem)
-        history = read_history(self._storage.folder.path, run.id, run.progress, set(run.discarded))
-        self._parts.learner.begin(agent, run.problem, history)
-        run.has_agent = True
-
     async def _look(self) -> Pose | None:
         if self._state.moving_by_hand:
             raise RefusalError(Code.BUSY, "the robot is still making a move")
@@ -203,11 +209,11 @@ class RunRequests:
         )
 
 
-def _aiming_at(goal: Goal, problem: Problem) -> Problem:
-    return replace(problem, task=replace(problem.task, goal=goal))
-
-
-def _make_agent(record: RunRecord, problem: Problem) -> Agent:
-    choice = AGENTS.choose(record.agent, record.agent_settings, "agent")
-    with blaming("agent."):
-        return choice.plugin(choice.settings, problem, record.seed)
+def _choose_agent(wanted: requests.RunFields, configured: Choice[Agent]) -> Choice[Agent]:
+    """A lone run builds on the file's settings. In a comparison, they would skew one agent."""
+    name = wanted.agent or configured.name
+    inherits = name == configured.name and not (
+        wanted.agent and isinstance(wanted, requests.QueuedRun)
+    )
+    inherited = configured.settings.model_dump(mode="json") if inherits else {}
+    return AGENTS.choose(name, inherited | (wanted.settings or {}), "agent")

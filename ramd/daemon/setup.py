@@ -6,9 +6,7 @@ from typing import Any
 
 from ramd.interfaces import Agent, Classifier, Scene
 from ramd.registry import Choice
-from ramd.world.errors import blaming
 from ramd.world.tasks import Problem
-from ramd.world.terrain import TerrainMap
 
 
 @dataclass(frozen=True)
@@ -24,13 +22,3 @@ class Setup:
     @property
     def awaits_survey(self) -> bool:
         return self.problem.terrain.keys() != self.classifiers.keys()
-
-
-def map_terrain(classifiers: Mapping[str, Classifier], scene: Scene) -> dict[str, TerrainMap]:
-    """Every map that can be made from this scene. It blocks."""
-    maps = {}
-    for name, classifier in classifiers.items():
-        if scene.picture is not None or not classifier.surveys:
-            with blaming(f"terrain.{name}."):
-                maps[name] = classifier.classify(scene)
-    return maps

@@ -4,6 +4,9 @@ Whatever cuts a step short cancels it, which stops the motors and leaves it void
 journalled or learned, and the next step begins with a fresh look at the robot.
 """
 
+import math
+from functools import partial
+
 import structlog
 import trio
 
@@ -14,6 +17,7 @@ from ramd.episodes import Advance, MotionCheck
 from ramd.messages.events import EpisodeEvent, StepEvent
 from ramd.messages.requests import Code, RefusalError
 from ramd.world.arena import Arena
+from ramd.world.errors import UserError
 from ramd.world.pose import Pose
 from ramd.world.steps import Move, Observation
 
@@ -39,6 +43,7 @@ class Stepper:
         self._attempt = trio.CancelScope()
         self._motion, self._has_moved = MotionCheck(0), False
         self._step_ended_at: float | None = None
+        self._last_seen_at = -math.inf
 
     def interrupt(self) -> None:
         """Void whatever is under way. From this instant it sends no further move."""
@@ -54,6 +59,7 @@ class Stepper:
             while state.may_drive and state.run:
                 await self._advance(state.run)
             state.waiting_for = None
+            await self._halt_if_rolling()
 
     async def _advance(self, run: Run) -> None:
         """One step, one reset or one spell of waiting, unless something cuts it short."""
@@ -83,18 +89,17 @@ class Stepper:
 
     async def _try(self, run: Run) -> None:
         try:
+            if not run.has_agent:  # It has just come off the queue.
+                async with self._parts.storage.turn:
+                    await self._parts.relearn(run)
             await (self._step(run) if run.in_episode else self._reset(run))
-        except RefusalError as refusal:
+        except (RefusalError, UserError) as refusal:
             self._state.paused_because = str(refusal)
         self.interrupt()
 
     async def _reset(self, run: Run) -> None:
         parts, task = self._parts, run.problem.task
-
-        def is_at_start(pose: Pose) -> bool:
-            ended = task.ending_at(run.problem.arena, pose)
-            return task.start_tolerance.matches(task.start, pose) and not ended
-
+        is_at_start = partial(task.is_at_start, run.problem.arena)
         await self._state.changes.wait_until(lambda: not self._state.moving_by_hand)
         now = max(parts.drive.rests_at, trio.current_time())
         async with trio.open_nursery() as nursery:
@@ -112,19 +117,42 @@ class Stepper:
         if action is None:
             return
         self._state.mid_step, self._has_moved, run.standing = True, True, None
+        is_exploring = parts.learner.report.is_exploring
         parts.learner.release()
-        seen = [Observation(pose, parts.drive.senses)]
-        while move := task.next_move(action, seen):
-            require_safe(arena, parts.tracker.newest.pose)
-            if not await parts.drive.move(move):
+        seen = [Observation(pose, parts.drive.senses, self._last_seen_at)]
+        if task.rolls and trio.current_time() - self._last_seen_at > action.seconds / 2:
+            # It has been at rest, or on its own, for a time that is no part of this step.
+            seen = [Observation(parts.tracker.newest.pose, parts.drive.senses, trio.current_time())]
+        while move := task.next_move(arena, action, seen):
+            if (after := await self._make(move, arena, seen[-1])) is None:
+                await self._halt_if_rolling()
                 return
-            after = (await parts.tracker.wait_sighting(parts.drive.rests_at)).pose
-            if not self._motion.believes(seen[-1].pose, after):
-                log.warning("ignored a jump", metres=round(seen[-1].pose.distance_to(after), 3))
-                return
-            seen.append(Observation(after, parts.drive.senses))
-        self._step_ended_at = trio.current_time()
-        await self._commit(run, run.progress.take(run.problem, action.action, seen))
+            seen.append(after)
+        self._motion.count(seen[0].pose, seen[-1].pose)
+        self._step_ended_at, self._last_seen_at = trio.current_time(), seen[-1].time
+        advance = run.progress.take(run.problem, action.action, seen, is_exploring)
+        if advance.episode:
+            await self._halt_if_rolling()
+        await self._commit(run, advance)
+
+    async def _make(self, move: Move, arena: Arena, before: Observation) -> Observation | None:
+        """None if the move cannot be learned from."""
+        drive, tracker = self._parts.drive, self._parts.tracker
+        require_safe(arena, tracker.newest.pose)
+        if not await drive.move(move):
+            return None
+        ended_at = drive.rests_at
+        if move.rolling:
+            ended_at = max(before.time, tracker.newest.captured_at)
+        pose, seen_at = await tracker.wait_sighting(ended_at)
+        if not self._motion.believes(before.pose, pose):
+            log.warning("ignored a jump", metres=round(before.pose.distance_to(pose), 3))
+            return None
+        return Observation(pose, await drive.wait_senses(), seen_at, move)
+
+    async def _halt_if_rolling(self) -> None:
+        if self._parts.setup.problem.task.rolls:
+            await self._parts.drive.stop()
 
     async def _find_robot(self, run: Run) -> Pose | None:
         """Where the step begins, or None if the robot stands where the episode is over."""
@@ -144,7 +172,7 @@ class Stepper:
         """The next action, or None if things have changed while the plan was awaited."""
         parts, problem = self._parts, run.problem
         policy = await parts.learner.wait_policy()
-        if not STANDING_STILL.matches(pose, parts.tracker.newest.pose):
+        if not (problem.task.rolls or STANDING_STILL.matches(pose, parts.tracker.newest.pose)):
             run.standing = None
         if not (run.standing and self._state.may_drive) or parts.obstacle():
             return None
@@ -166,8 +194,7 @@ class Stepper:
         """Journal first, and only then believe it and tell anyone."""
         parts, state = self._parts, self._state
         async with parts.storage.turn:
-            volts = parts.drive.senses.battery_volts
-            await parts.storage.call(parts.storage.journal.record, run.id, advance, volts)
+            following = await parts.storage.call(parts.storage.journal.record, run.id, advance)
             run.progress = advance.progress
             if step := advance.step:
                 run.standing = step.after
@@ -180,5 +207,6 @@ class Stepper:
                 event = EpisodeEvent.of(run.id, episode)
                 log.info("episode ended", **event.model_dump(mode="json"))
                 state.emit(event)
-            if run.progress.is_complete:
-                state.run, state.idle_because = None, f"run {run.id} is complete"
+            if run.progress.is_complete and state.run is run:  # Not if `stop` came meanwhile.
+                state.idle_because = f"run {run.id} is complete"
+                state.run = following and Run.of(*following, run.problem, run.queued - 1)

@@ -1,4 +1,4 @@
-"""Terrain from a painted label image, or from a photo of the arena."""
+"""Terrain from polygons, from a painted label image, or from a photo of the arena."""
 
 import math
 from typing import ClassVar, Self
@@ -8,9 +8,10 @@ from pydantic import Field, model_validator
 
 from ramd.files.images import read_painting, read_photo
 from ramd.interfaces import Classifier, ExistingFile, Image, Scene, Settings
+from ramd.interfaces.shapes import PolygonSetting
 from ramd.vision.features import Cue
 from ramd.vision.overhead import from_above, shrunk
-from ramd.vision.painted import painted_classes
+from ramd.vision.painted import paint_polygons, painted_classes
 from ramd.vision.segmentation import MIN_CLASS_SHARE, segment
 from ramd.world.arena import Mask
 from ramd.world.errors import UserError, blaming
@@ -18,6 +19,24 @@ from ramd.world.terrain import TerrainMap, pixel_centres
 
 # In robot radii: its corners, its shadow, and its height seen from aside.
 HIDDEN_BY_THE_ROBOT = 1.5
+
+
+class PolygonSettings(Settings):
+    # Each class's polygons, later ones on top. Whatever they leave is one more class.
+    classes: dict[str, list[PolygonSetting]] = Field(min_length=1, max_length=255)
+
+
+class PolygonClassifier(Classifier):
+    settings_type = PolygonSettings
+
+    def __init__(self, settings: PolygonSettings) -> None:
+        numbered = enumerate(settings.classes.values(), start=1)
+        self._layers = [(label, polygon) for label, each in numbered for polygon in each]
+
+    def classify(self, scene: Scene) -> TerrainMap:
+        labels = paint_polygons(self._layers, scene.arena.bounds)
+        numbers = np.cumsum(np.bincount(labels.ravel()) > 0) - 1  # With no gaps.
+        return TerrainMap(numbers.astype(np.uint16)[labels], scene.arena.bounds)
 
 
 class LabelSettings(Settings):

@@ -25,6 +25,7 @@ class _Ack(BaseModel):
     error: str | None = None
     battery_volts: FiniteFloat | None = None
     battery_low: bool = False
+    proximity: tuple[FiniteFloat, ...] = ()
 
 
 class MqttRobot(Robot):
@@ -41,7 +42,8 @@ class MqttRobot(Robot):
         self._awaited[command_id], acks = trio.open_memory_channel[tuple[_Ack, float]](1)
         try:
             # QoS 0, since a broker that retried could make the robot move twice.
-            command = json.dumps({"id": command_id} | move._asdict()).encode()
+            fields = {key: value for key, value in move._asdict().items() if value is not False}
+            command = json.dumps({"id": command_id} | fields).encode()
             if not self._bus.publish(f"{self._topic}/command", command):
                 raise DeviceError("there is no broker to carry the command")
             ack, received_at = await acks.receive()
@@ -49,7 +51,7 @@ class MqttRobot(Robot):
             self._awaited.pop(command_id, None)
         if ack.status == "error":
             raise DeviceError(f"it reported an error: {(ack.error or 'no details')[:200]}")
-        self._senses = Senses(ack.battery_volts, ack.battery_low)
+        self._senses = Senses(ack.battery_volts, ack.battery_low, ack.proximity)
         return received_at
 
     async def stop(self) -> None:

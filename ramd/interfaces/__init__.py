@@ -1,6 +1,6 @@
 """What plugins implement. This package imports no event loop, so that agents can use it."""
 
-from ramd.interfaces.agents import Agent, Policy
+from ramd.interfaces.agents import Agent, Policy, Report
 from ramd.interfaces.classifiers import Classifier, Scene
 from ramd.interfaces.devices import (
     Camera,
@@ -30,6 +30,7 @@ __all__ = [
     "Plugin",
     "Policy",
     "PoseSource",
+    "Report",
     "Robot",
     "Scene",
     "Settings",

@@ -1,12 +1,14 @@
 """Agents learn from steps and plan; policies act."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Generator, Sequence
-from typing import TYPE_CHECKING, Any, ClassVar, Protocol
+from collections.abc import Generator, Mapping, Sequence
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol
 
 from ramd.interfaces.settings import Plugin
 
 if TYPE_CHECKING:
+    from ramd.world.arena import Floats
     from ramd.world.pose import Pose
     from ramd.world.steps import Step
     from ramd.world.tasks import Problem
@@ -19,6 +21,13 @@ class Policy(Protocol):
         """The name of the next action, quickly. `newest` is a step that the plan has not seen."""
 
 
+class Report(NamedTuple):
+    """What an agent says of its model. The daemon publishes it whenever it changes."""
+
+    is_exploring: bool = True
+    facts: Mapping[str, Any] = MappingProxyType({})  # Small, and fit for JSON.
+
+
 class Agent(Plugin, ABC):
     """A learner. One thread at a time calls it, and it does no I/O.
 
@@ -29,6 +38,7 @@ class Agent(Plugin, ABC):
 
     # Whether it plans during the next move. If not, the robot waits for it after every step.
     lags: ClassVar[bool] = True
+    tasks: ClassVar[tuple[str, ...]] = ("goal", "light", "track")
 
     @abstractmethod
     def __init__(self, settings: Any, problem: "Problem", seed: int) -> None: ...
@@ -47,3 +57,25 @@ class Agent(Plugin, ABC):
 
         The task, and which of the actions are allowed, may differ from call to call.
         """
+
+    def report(self) -> Report:
+        """It is called after each plan."""
+        return Report()
+
+    def value_map(self) -> "Floats | None":
+        """For plots: the last plan's best value at each place in the arena's bounding box.
+
+        Row 0 is at the smallest y.
+        """
+        return None
+
+
+def planned(agent: Agent, problem: "Problem") -> Policy:
+    """Run a plan to its end."""
+    plan = agent.plan(problem)
+    try:
+        while True:
+            next(plan)
+    except StopIteration as finished:
+        policy: Policy = finished.value
+        return policy

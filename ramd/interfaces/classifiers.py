@@ -1,10 +1,12 @@
 """Classifiers say which kind of floor lies where."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ramd.interfaces.devices import Image
 from ramd.interfaces.settings import Plugin
+from ramd.world.errors import blaming
 from ramd.world.pose import Pose
 
 if TYPE_CHECKING:
@@ -33,3 +35,13 @@ class Classifier(Plugin, ABC):
     @abstractmethod
     def classify(self, scene: Scene) -> "TerrainMap":
         """A map of the arena's bounding box. It may block. Raise `UserError` for bad input."""
+
+
+def map_terrain(classifiers: Mapping[str, Classifier], scene: Scene) -> "dict[str, TerrainMap]":
+    """Every map that can be made from this scene. It blocks."""
+    maps = {}
+    for name, classifier in classifiers.items():
+        if scene.picture is not None or not classifier.surveys:
+            with blaming(f"terrain.{name}."):
+                maps[name] = classifier.classify(scene)
+    return maps

@@ -3,7 +3,7 @@
 import csv
 import json
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import BinaryIO, TextIO
 
@@ -18,10 +18,10 @@ def _as_text(cell: str) -> str:
     return f"'{cell}" if is_formula else cell
 
 
-def write_csv(rows: Iterable[StepRow], file: TextIO) -> None:
+def write_csv(columns: Sequence[str], rows: Iterable[Sequence[object]], file: TextIO) -> None:
     # Quoting all text keeps a semicolon from starting a new cell where it is the separator.
     writer = csv.writer(file, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC)
-    file.write(",".join(StepRow._fields) + "\n")
+    csv.writer(file, lineterminator="\n").writerow(map(_as_text, columns))
     writer.writerows(
         [_as_text(cell) if type(cell) is str else cell for cell in row] for row in rows
     )

@@ -35,7 +35,7 @@ class StateFolder:
 
 
 @contextmanager
-def claim(path: Path) -> Iterator[StateFolder]:
+def claim(path: Path, key: str = "state_dir") -> Iterator[StateFolder]:
     """Own the folder until exit. The kernel frees the lock however the process ends."""
     with ExitStack() as held:
         try:
@@ -45,10 +45,10 @@ def claim(path: Path) -> Iterator[StateFolder]:
             journal = held.enter_context(closing(Journal(path)))
         except BlockingIOError:
             raise UserError(
-                f"state_dir: another ramd is already running on {path}; stop it, or give each "
-                "robot its own folder"
+                f"{key}: another ramd is already running on {path}; stop it, or give each "
+                "its own folder"
             ) from None
         except (OSError, sqlite3.OperationalError) as error:
             cause = getattr(error, "strerror", error)
-            raise UserError(f"state_dir: cannot write to {path}: {cause}") from None
+            raise UserError(f"{key}: cannot write to {path}: {cause}") from None
         yield StateFolder(path, journal)

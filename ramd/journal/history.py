@@ -22,13 +22,16 @@ def read_history(
     while True:
         with read_only(folder) as database:
             rows = database.execute(
-                "SELECT * FROM steps WHERE run = ? AND (episode, step) > (?, ?)"
-                " AND (episode, step) <= (?, ?) ORDER BY episode, step LIMIT ?",
+                """SELECT s.episode, step, action, x, y, heading, next_x, next_y, next_heading,
+                    s.reward, discount, step IS e.steps
+                FROM steps s LEFT JOIN episodes e ON (e.run, e.episode) = (s.run, s.episode)
+                WHERE s.run = ? AND (s.episode, step) > (?, ?) AND (s.episode, step) <= (?, ?)
+                ORDER BY s.episode, step LIMIT ?""",
                 (run, *last, up_to.episode, up_to.steps, BATCH),
             ).fetchall()
         if not rows:
             return
-        last = rows[-1][1:3]
-        kept = (row for row in rows if row[1] not in discarded)
-        if steps := [Step._make((*r[1:4], Pose(*r[4:7]), Pose(*r[7:10]), *r[10:12])) for r in kept]:
+        last = rows[-1][:2]
+        kept = (row for row in rows if row[0] not in discarded)
+        if steps := [Step._make((*r[:3], Pose(*r[3:6]), Pose(*r[6:9]), *r[9:])) for r in kept]:
             yield steps

@@ -2,11 +2,11 @@
 
 import math
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from ramd.journal.schema import format_of
-from ramd.world.errors import UserError
+from ramd.world.errors import UserError, suggest
 from ramd.world.pose import Outcome, Pose
 
 
@@ -20,6 +20,15 @@ class RunSummary(NamedTuple):
     episodes: int
     goals: int
     steps: int
+
+
+class EpisodeRow(NamedTuple):
+    episode: int
+    steps: int
+    reward: float
+    result: str
+    discarded: int
+    battery_volts: float | None  # At its end.
 
 
 class StepRow(NamedTuple):
@@ -58,16 +67,31 @@ def list_runs(database: sqlite3.Connection) -> list[RunSummary]:
     return [RunSummary(row[0], row[1], row[2] is not None, *row[3:]) for row in rows]
 
 
-def find_run(database: sqlite3.Connection, run: int | None) -> int:
-    """The run's id if it exists, or for None the newest."""
-    known = (
-        [id_ for (id_,) in database.execute("SELECT id FROM runs")] if format_of(database) else []
-    )
+def find_runs(
+    database: sqlite3.Connection, ids: Sequence[int] = (), labels: Sequence[str] = ()
+) -> list[int]:
+    """The runs with any of these ids or labels, or with neither given, all of them."""
+    query = "SELECT id, coalesce(label, agent) FROM runs ORDER BY id"
+    known: dict[int, str] = dict(database.execute(query)) if format_of(database) else {}
     if not known:
         raise UserError("the journal has no runs yet; start one first")
-    if run is not None and run not in known:
+    for run in set(ids) - known.keys():
         raise UserError(f"there is no run {run}; the newest is {max(known)}. See `ramd runs`")
-    return int(max(known) if run is None else run)
+    for label in set(labels) - set(known.values()):
+        raise UserError(f"no run has the label {label!r}; {suggest(label, set(known.values()))}")
+    return [run for run in known if run in ids or known[run] in labels or not (ids or labels)]
+
+
+def read_episodes(database: sqlite3.Connection, run: int) -> list[EpisodeRow]:
+    rows = database.execute(
+        """SELECT e.episode, steps, e.reward, result, d.episode IS NOT NULL, s.battery_volts
+        FROM episodes e
+        LEFT JOIN discards d ON (d.run, d.episode) = (e.run, e.episode)
+        LEFT JOIN steps s ON (s.run, s.episode, s.step) = (e.run, e.episode, e.steps)
+        WHERE e.run = ? ORDER BY e.episode""",
+        (run,),
+    )
+    return list(map(EpisodeRow._make, rows))
 
 
 def read_steps(database: sqlite3.Connection, run: int) -> Iterator[StepRow]:

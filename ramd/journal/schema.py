@@ -38,6 +38,14 @@ MIGRATIONS = (
         run INTEGER NOT NULL REFERENCES runs, episode INTEGER NOT NULL, PRIMARY KEY (run, episode)
     ) WITHOUT ROWID;
     """,
+    """
+    ALTER TABLE runs ADD COLUMN trial TEXT;
+    ALTER TABLE steps ADD COLUMN arrived_at INTEGER;
+    CREATE TABLE queue (
+        place INTEGER PRIMARY KEY, agent TEXT NOT NULL, agent_settings TEXT NOT NULL,
+        seed INTEGER NOT NULL, last_episode INTEGER NOT NULL, label TEXT, trial TEXT
+    );
+    """,
 )
 
 

@@ -1,35 +1,30 @@
-"""Write runs, and read them back to resume. Calls block, and must not overlap."""
+"""Write runs. Calls block, and must not overlap."""
 
 import io
 import json
 import sqlite3
 import time
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from ramd import __version__
 from ramd.episodes import Advance, Progress
+from ramd.journal.records import (
+    RunRecord,
+    completed_trials,
+    discarded_episodes,
+    last_survey,
+    read_record,
+    read_settings,
+)
 from ramd.journal.schema import open_for_writing
-from ramd.world.arena import Bounds
 from ramd.world.tasks import Goal
 from ramd.world.terrain import TerrainMap
-
-
-class RunRecord(NamedTuple):
-    """All that is needed, besides its steps, to take up a run again."""
-
-    agent: str
-    agent_settings: Mapping[str, Any]
-    seed: int
-    goal: Goal
-    terrain: Mapping[str, TerrainMap]
-    # The settings that give the steps their meaning, by key.
-    meaning: Mapping[str, Any]
-    progress: Progress
 
 
 class Journal:
@@ -43,43 +38,49 @@ class Journal:
             self._database.execute("PRAGMA journal_mode = DELETE")
         self._database.close()
 
-    def begin(self, record: RunRecord, label: str | None, settings: Mapping[str, Any]) -> int:
-        row = (
-            *(time.time(), label, __version__, record.agent, json.dumps(record.agent_settings)),
-            *(record.seed, record.progress.last_episode),
-            *map(json.dumps, (record.goal, settings, record.meaning)),
-        )
+    def begin(
+        self, record: RunRecord, settings: Mapping[str, Any], later: Sequence[RunRecord] = ()
+    ) -> int:
+        """Begin a run. The `later` ones wait in the queue, and will take over its goal and maps."""
         with self._database:
             # Only after a `stop` that could not be written is there one left to finish.
             self._finish()
-            [(run,)] = self._database.execute(
-                "INSERT INTO runs VALUES (NULL, ?, NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id",
-                row,
+            self._database.execute("DELETE FROM queue")
+            self._database.executemany(
+                "INSERT INTO queue VALUES (NULL, ?, ?, ?, ?, ?, ?)", map(_own_columns, later)
             )
-            self._add_terrain(run, record.terrain)
-        return int(run)
+            return self._add_run(record, json.dumps(settings))
 
-    def record(self, run: int, advance: Advance, battery_volts: float | None) -> None:
-        """A step, the episode that it ends and the run that it ends: all, or none."""
+    def record(self, run: int, advance: Advance) -> tuple[int, RunRecord] | None:
+        """A step, the episode and run that it ends, and the next run's start: all, or none.
+
+        Returns that next run, if one came off the queue.
+        """
         with self._database:
-            if step := advance.step:
-                self._database.execute(
-                    "INSERT INTO steps VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-                    (
-                        *(run, step.episode, step.number, step.action, *step.before, *step.after),
-                        *(step.reward, step.discount, time.time(), battery_volts),
-                    ),
-                )
-            if episode := advance.episode:
-                self._database.execute(
-                    "INSERT INTO episodes VALUES (?, ?, ?, ?, ?)", (run, *episode)
-                )
-            if advance.progress.is_complete:
-                self._finish()
+            self._add_advance(run, advance)
+            return self._move_on(run) if advance.progress.is_complete else None
+
+    def add_whole(
+        self, record: RunRecord, settings: Mapping[str, Any], advances: Iterable[Advance]
+    ) -> None:
+        """A run that was made elsewhere, in one transaction."""
+        with self._database:
+            run = self._add_run(record, json.dumps(settings))
+            for advance in advances:
+                self._add_advance(run, advance)
+            self._finish()
 
     def finish(self) -> None:
+        """End the run, and drop those that were to follow it."""
         with self._database:
             self._finish()
+            self._database.execute("DELETE FROM queue")
+
+    def queued(self) -> int:
+        return int(self._database.execute("SELECT count(*) FROM queue").fetchone()[0])
+
+    def completed_trials(self) -> dict[str, int]:
+        return completed_trials(self._database)
 
     def set_goal(self, run: int, goal: Goal) -> None:
         with self._database:
@@ -94,55 +95,69 @@ class Journal:
             self._database.execute("INSERT OR IGNORE INTO discards VALUES (?, ?)", (run, episode))
 
     def discarded(self, run: int) -> set[int]:
-        rows = self._database.execute("SELECT episode FROM discards WHERE run = ?", (run,))
-        return {episode for (episode,) in rows}
+        return discarded_episodes(self._database, run)
 
     def unfinished(self) -> tuple[int, RunRecord] | None:
-        row = self._database.execute(
-            "SELECT id, agent, agent_settings, seed, goal, meaning, last_episode FROM runs"
-            " WHERE finished_at IS NULL"
-        ).fetchone()
-        if row is None:
+        row = self._database.execute("SELECT id FROM runs WHERE finished_at IS NULL").fetchone()
+        return (row[0], read_record(self._database, row[0])) if row else None
+
+    def _move_on(self, run: int) -> tuple[int, RunRecord] | None:
+        self._finish()
+        rows = self._database.execute(
+            "DELETE FROM queue WHERE place = (SELECT min(place) FROM queue)"
+            " RETURNING agent, agent_settings, seed, last_episode, label, trial"
+        ).fetchall()
+        if not rows:
             return None
-        run, agent, settings, seed, goal, meaning, last_episode = row
-        return run, RunRecord(
-            agent,
-            json.loads(settings),
-            seed,
-            Goal(*json.loads(goal)),
-            self._terrain(run),
-            json.loads(meaning),
-            self._progress(run, last_episode),
+        agent, own, seed, episodes, label, trial = rows[0]
+        last = read_record(self._database, run)
+        shared = last.goal, last.terrain, last.meaning
+        record = RunRecord(agent, json.loads(own), seed, *shared, Progress(episodes), label, trial)
+        return self._add_run(record, json.dumps(read_settings(self._database, run))), record
+
+    def _add_run(self, record: RunRecord, settings: str) -> int:
+        [(run,)] = self._database.execute(
+            """INSERT INTO runs (started_at, version, goal, settings, meaning,
+                agent, agent_settings, seed, last_episode, label, trial)
+            VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id""",
+            (
+                *(time.time(), __version__, json.dumps(record.goal), settings),
+                *(json.dumps(record.meaning), *_own_columns(record)),
+            ),
         )
+        self._add_terrain(run, record.terrain)
+        return int(run)
+
+    def _add_advance(self, run: int, advance: Advance) -> None:
+        if step := advance.step:
+            self._database.execute(
+                "INSERT INTO steps VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                (
+                    *(run, step.episode, step.number, step.action, *step.before, *step.after),
+                    *(step.reward, step.discount, time.time(), advance.battery_volts),
+                    advance.progress.arrived_at,
+                ),
+            )
+        if episode := advance.episode:
+            self._database.execute("INSERT INTO episodes VALUES (?, ?, ?, ?, ?)", (run, *episode))
 
     def _finish(self) -> None:
         query = "UPDATE runs SET finished_at = ? WHERE finished_at IS NULL"
         self._database.execute(query, (time.time(),))
 
-    def _progress(self, run: int, last_episode: int | None) -> Progress:
-        query = "SELECT coalesce(max(episode), 0) + 1 FROM episodes WHERE run = ?"
-        [(episode,)] = self._database.execute(query, (run,))
-        query = "SELECT count(*), total(reward) FROM steps WHERE run = ? AND episode = ?"
-        [(steps, reward)] = self._database.execute(query, (run, episode))
-        return Progress(last_episode, episode, steps, reward)
-
-    def _last_survey(self, run: int) -> int:
-        query = "SELECT coalesce(max(survey), 0) FROM terrain WHERE run = ?"
-        return int(self._database.execute(query, (run,)).fetchone()[0])
-
     def _add_terrain(self, run: int, terrain: Mapping[str, TerrainMap]) -> None:
-        survey = self._last_survey(run) + 1
+        survey = last_survey(self._database, run) + 1
         for name, each in terrain.items():
-            np.savez_compressed(labels := io.BytesIO(), labels=each.labels)
-            row = run, survey, name, json.dumps(each.bounds), labels.getvalue()
+            row = run, survey, name, json.dumps(each.bounds), _packed(each)
             self._database.execute("INSERT INTO terrain VALUES (?, ?, ?, ?, ?)", row)
 
-    def _terrain(self, run: int) -> dict[str, TerrainMap]:
-        rows = self._database.execute(
-            "SELECT name, bounds, labels FROM terrain WHERE run = ? AND survey = ? ORDER BY rowid",
-            (run, self._last_survey(run)),
-        )
-        return {
-            name: TerrainMap(np.load(io.BytesIO(labels))["labels"], Bounds(*json.loads(bounds)))
-            for name, bounds, labels in rows
-        }
+
+@lru_cache(maxsize=32)  # The runs of an experiment share their maps.
+def _packed(terrain: TerrainMap) -> bytes:
+    np.savez_compressed(labels := io.BytesIO(), labels=terrain.labels)
+    return labels.getvalue()
+
+
+def _own_columns(record: RunRecord) -> tuple[object, ...]:
+    settings, episodes = json.dumps(record.agent_settings), record.progress.last_episode
+    return record.agent, settings, record.seed, episodes, record.label, record.trial

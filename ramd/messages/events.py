@@ -33,6 +33,7 @@ class StateEvent(Event):
     episode: int
     step: int
     agent: str
+    queued: int = 0  # Runs that will follow this one.
 
 
 class InfoEvent(Event):
@@ -41,6 +42,13 @@ class InfoEvent(Event):
     actions: dict[str, dict[str, float]]
     task: dict[str, Any]
     terrain: dict[str, int]
+
+
+class ModelEvent(Event):
+    topic, retained = "model", True
+    run: int | None
+    exploring: bool
+    facts: dict[str, Any]
 
 
 class HealthEvent(Event):

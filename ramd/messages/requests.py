@@ -6,6 +6,8 @@ from typing import Annotated, Any, ClassVar
 from pydantic import BaseModel, ConfigDict, Field
 
 Data = dict[str, Any]
+Episodes = Annotated[int, Field(ge=1, le=10**9)]
+ShortText = Annotated[str, Field(max_length=200)]
 
 
 class Code(StrEnum):
@@ -46,15 +48,31 @@ class Status(Request):
     name = "status"
 
 
-class Start(Request):
-    """Begin a new run, with a fresh model."""
-
-    name = "start"
-    episodes: Annotated[int, Field(ge=1, le=10**9)] | None = None
+class RunFields(BaseModel):
+    model_config = Request.model_config
+    episodes: Episodes | None = None
     agent: str | None = None
     settings: Data | None = None
     seed: Annotated[int, Field(ge=0, lt=2**63)] | None = None
-    label: Annotated[str, Field(max_length=200)] | None = None
+    label: ShortText | None = None
+
+
+class Start(Request, RunFields):
+    """Begin a new run, with a fresh model."""
+
+    name = "start"
+
+
+class QueuedRun(RunFields):
+    episodes: Episodes
+    trial: ShortText | None = None  # A run is skipped if one with this name was completed.
+
+
+class Queue(Request):
+    """Make these runs one after another, each with a fresh model."""
+
+    name = "queue"
+    runs: Annotated[list[QueuedRun], Field(min_length=1)]
 
 
 class Pause(Request):

@@ -1,6 +1,7 @@
 """A task and its arena, laid on a grid."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -10,14 +11,16 @@ from numpy.typing import NDArray
 from ramd.world.arena import Arena, Floats, Mask
 from ramd.world.grid import Grid
 from ramd.world.tasks import Goal, GoalTask
-from ramd.world.terrain import TerrainMap
+from ramd.world.terrain import Classes
 
 NO_FLOOR = -1
 
 
 @dataclass(frozen=True, eq=False)
 class Board:
-    """The known part of the MDP. Arrays are indexed [row, column].
+    """The known part of the MDP. Arrays are indexed [heading, row, column].
+
+    An array that is the same for all headings has only one of them.
 
     Arriving at a node is worth `reward + carry * value`, where `value` is that of standing there
     with the episode going on. A move that ends off the grid or crosses one of the `walls` is
@@ -35,9 +38,15 @@ class Board:
     highest_value: float
     discount: float
 
+    @cached_property
+    def floors(self) -> list[int]:
+        """The classes that the robot can stand on with the episode going on."""
+        classes, carry = np.broadcast_arrays(self.classes, self.carry)
+        return [int(each) for each in np.unique(classes[carry > 0])]
+
     @classmethod
     def lay(
-        cls, task: GoalTask, arena: Arena, terrain: TerrainMap, grid: Grid, discount: float
+        cls, task: GoalTask, arena: Arena, terrain: Classes, grid: Grid, discount: float
     ) -> Self:
         goal, out_value, step = task.rewards
         if step >= 0:
@@ -46,11 +55,15 @@ class Board:
         x, y = grid.nodes()
         inside = _inside(arena, grid, x, y)
         movable = arena.may_move_from(x, y)
-        reward, goes_on = task.prospects(_in_goal(task.goal, grid, inside), inside, movable)
+        headings = grid.angles()
+        facing = np.clip(0.5 + task.facing_depth(headings) / grid.heading_step, 0, 1)
+        in_goal = _in_goal(task.goal, grid, inside)[None] * facing
+        reward, goes_on = task.prospects(in_goal, inside, movable)
+        classes = terrain.of(x[None], y[None], headings).astype(np.int32)
         rows, columns = grid.locate(arena.inner_edges[:, 0::2], arena.inner_edges[:, 1::2])
         return cls(
             grid,
-            np.where(inside & movable, terrain.at(x, y).astype(np.int32), NO_FLOOR),
+            np.where(inside & movable, classes, NO_FLOOR),
             reward,
             discount * goes_on,
             np.stack([columns, rows], axis=-1).reshape(-1, 4),

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from ramd.planning import tiles
 from ramd.planning.board import NO_FLOOR, Board
+from ramd.planning.jit import kernel
 from ramd.planning.stencils import Stencils
 from ramd.planning.walls import Masks, Walls, trace
 
@@ -15,10 +16,10 @@ Float32s = NDArray[np.float32]
 
 
 class Ground(NamedTuple):
-    """The board, rounded up to whole tiles. Float arrays are flat."""
+    """The board, rounded up to whole tiles. Like it, they have one heading or all."""
 
-    members: Masks  # [tile row, tile column, class]: the cells of that class
-    reward: Float32s
+    members: Masks  # [heading, tile row, tile column, class]: the cells of that class
+    reward: Float32s  # [heading, cell]
     carry: Float32s
     out_value: np.float32
     lowest_value: np.float32
@@ -42,7 +43,7 @@ class Taps(NamedTuple):
 
 
 def tiled_shape(board: Board) -> tuple[int, int]:
-    rows, columns = board.classes.shape
+    rows, columns = board.grid.shape[1:]
     return rows + -rows % tiles.HEIGHT, columns + -columns % tiles.WIDTH
 
 
@@ -50,16 +51,15 @@ def lay_ground(board: Board) -> Ground:
     rows, columns = tiled_shape(board)
 
     def whole_tiles(cells: NDArray[np.number], fill: float) -> Float32s:
-        padded = np.full((rows, columns), fill, np.float32)
-        padded[: board.grid.rows, : board.grid.columns] = cells
-        return padded.ravel()
+        padded = np.full((len(cells), rows, columns), fill, np.float32)
+        padded[:, : board.grid.rows, : board.grid.columns] = cells
+        return padded.reshape(len(cells), -1)
 
-    classes = whole_tiles(board.classes, NO_FLOOR)
-    classes = classes.reshape(-1, tiles.HEIGHT, columns // tiles.WIDTH, tiles.WIDTH)
-    classes = classes.swapaxes(1, 2).reshape(len(classes), -1, 1, tiles.CELLS)
-    is_member = classes == np.arange(board.classes.max() + 1)[:, None]
+    counts = len(board.classes), rows // tiles.HEIGHT, columns // tiles.WIDTH
+    members = np.zeros((*counts, board.classes.max() + 1), np.uint32)
+    _mark_members(board.classes, members)
     return Ground(
-        is_member @ (np.uint32(1) << np.arange(tiles.CELLS, dtype=np.uint32)),
+        members,
         whole_tiles(board.reward, board.out_value),
         whole_tiles(board.carry, 0),
         np.float32(board.out_value),
@@ -67,13 +67,21 @@ def lay_ground(board: Board) -> Ground:
     )
 
 
+@kernel
+def _mark_members(classes: NDArray[np.int32], members: Masks) -> None:
+    for (heading, y, x), floor in np.ndenumerate(classes):
+        if floor != NO_FLOOR:
+            bit = np.uint32(1 << (y % tiles.HEIGHT * tiles.WIDTH + x % tiles.WIDTH))
+            members[heading, y // tiles.HEIGHT, x // tiles.WIDTH, floor] |= bit
+
+
 def lay_margin(ground: Ground, values: Float32s, reach: int) -> Margin:
     headings, rows, columns = values.shape
     shape = headings, rows + 2 * reach, columns + 2 * reach
     arrivals = np.full(shape, ground.out_value, np.float32)
     inner = arrivals[:, reach : reach + rows, reach : reach + columns]
-    np.multiply(values, ground.carry.reshape(rows, columns), out=inner)
-    inner += ground.reward.reshape(rows, columns)
+    np.multiply(values, ground.carry.reshape(-1, rows, columns), out=inner)
+    inner += ground.reward.reshape(-1, rows, columns)
     return Margin(reach, arrivals.ravel())
 
 

@@ -5,13 +5,14 @@ from collections.abc import Generator, Sequence
 
 import numpy as np
 
-from ramd.planning.board import Board
+from ramd.planning.board import NO_FLOOR, Board
 from ramd.planning.layout import Float32s, Margin, lay_ground, lay_margin, lay_taps, tiled_shape
+from ramd.planning.lookahead import interpolate
 from ramd.planning.model import ActionModel, Model, Projection
 from ramd.planning.stencils import Stencils, project
 from ramd.planning.sweep import schedules, sweep
 from ramd.planning.walls import no_walls_yet
-from ramd.world.arena import Bounds
+from ramd.world.arena import Bounds, Floats
 from ramd.world.grid import Grid
 
 # Of the largest reward. A step usually costs twenty times as much.
@@ -53,6 +54,10 @@ class Planner:
         values.flags.writeable = False
         return values
 
+    def value_map(self) -> Floats:
+        """The best value at each place, and NaN where the robot cannot stand."""
+        return np.where(self.board.classes[0] == NO_FLOOR, np.nan, self.values().max(axis=0))
+
     def solve(self, model: Model, sweeps: int = MOST_SWEEPS) -> Generator[None, None, int]:
         """Iterate to the fixed point, yielding between chunks. Returns the sweeps that it took.
 
@@ -69,7 +74,7 @@ class Planner:
         reach = max(each.reach for each in stencils)
         if self._margin is None or reach > self._margin.reach:
             self._margin = lay_margin(self._ground, self._values, reach)
-            self._walls = no_walls_yet(self._ground.members.shape[:2], reach)
+            self._walls = no_walls_yet(self._ground.members.shape[1:3], reach)
         bonus = np.array([[belief.bonus for belief in floor] for floor in model], np.float32)
         taps, self._walls = lay_taps(self.board, self._margin.reach, self._walls, stencils, bonus)
         memory = self._values, self._ground, self._margin, self._walls, taps
@@ -107,6 +112,8 @@ class Planner:
 
 def compile_kernels() -> None:
     """Solve a tiny board, so that no real plan waits for the compiler."""
-    grid, cells = Grid(Bounds(0, 0, 1, 1), 2, 2, 4), np.zeros((2, 2))
+    grid, cells = Grid(Bounds(0, 0, 1, 1), 2, 2, 4), np.zeros((1, 2, 2))
     board = Board(grid, cells.astype(np.int32), cells, cells, np.zeros((1, 4)), -1, -1, 1, 1)
-    list(Planner(board).solve([[ActionModel(np.ones((1, 3)), np.ones(1))]]))
+    planner = Planner(board)
+    list(planner.solve([[ActionModel(np.ones((1, 3)), np.ones(1))]]))
+    interpolate(planner.values(), *np.zeros((3, 1)))

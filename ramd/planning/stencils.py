@@ -23,7 +23,8 @@ class Stencils(NamedTuple):
 
 def project(model: ActionModel, grid: Grid, projection: Projection) -> Stencils:
     counts, targets, weights = _project(
-        np.ascontiguousarray(model.outcomes, np.float64),
+        np.ascontiguousarray(model.offsets, np.float64),
+        np.ascontiguousarray(model.tilt, np.float64),
         np.ascontiguousarray(model.weights, np.float64),
         grid.shape,
         (grid.heading_step, grid.cell_height, grid.cell_width),
@@ -43,7 +44,8 @@ def _split(position: float, nearest: bool) -> tuple[int, float]:
 
 @kernel
 def _project(
-    outcomes: Floats,
+    offsets: Floats,
+    tilt: Floats,
     weights: Floats,
     shape: tuple[int, int, int],
     spacing: tuple[float, float, float],
@@ -53,7 +55,8 @@ def _project(
     heading_step, cell_height, cell_width = spacing
     longest = 0.0
     for index in range(len(weights)):
-        longest = max(longest, outcomes[index, 0])
+        longest = max(longest, math.hypot(offsets[index, 0], offsets[index, 1]))
+    longest += math.hypot(tilt[0, 0], tilt[0, 1]) + math.hypot(tilt[1, 0], tilt[1, 1])
     # Anything longer than the grid leaves it from every node, so it may as well be that long.
     row_reach = min(int(longest / cell_height) + 1, rows)
     column_reach = min(int(longest / cell_width) + 1, columns)
@@ -66,11 +69,14 @@ def _project(
     total = 0
     for heading in range(headings):
         first = total
+        cos, sin = math.cos(heading * heading_step), math.sin(heading * heading_step)
         for index in range(len(weights)):
-            magnitude, bearing = outcomes[index, 0], outcomes[index, 1] + heading * heading_step
-            turn, turn_share = _split(heading + outcomes[index, 2] / heading_step, nearest)
-            row, row_share = _split(magnitude * math.sin(bearing) / cell_height, nearest)
-            column, column_share = _split(magnitude * math.cos(bearing) / cell_width, nearest)
+            ahead = offsets[index, 0] + cos * tilt[0, 0] + sin * tilt[1, 0]
+            left = offsets[index, 1] + cos * tilt[0, 1] + sin * tilt[1, 1]
+            angle = offsets[index, 2] + cos * tilt[0, 2] + sin * tilt[1, 2]
+            turn, turn_share = _split(heading + angle / heading_step, nearest)
+            row, row_share = _split((ahead * sin + left * cos) / cell_height, nearest)
+            column, column_share = _split((ahead * cos - left * sin) / cell_width, nearest)
             for corner in range(8):
                 turns, up, right = corner >> 2, corner >> 1 & 1, corner & 1
                 share = weights[index] * (turn_share if turns else 1 - turn_share)

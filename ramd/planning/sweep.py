@@ -46,7 +46,10 @@ def _sweep_heading(
     heading: int,
     order: int,
 ) -> float:
-    members, reward, carry, out_value, lowest_value = ground
+    members = ground.members[heading % len(ground.members)]
+    reward = ground.reward[heading % len(ground.reward)]
+    carry = ground.carry[heading % len(ground.carry)]
+    out_value, lowest_value = ground.out_value, ground.lowest_value
     reach, arrivals = margin
     _, blocked, near_wall = walls
     first, offsets, slots, weights, bonus = taps

@@ -8,18 +8,16 @@ and an outlier keeps a box of its own.
 Sums are integers and boxes nest, so the result does not depend on the order of the outcomes.
 """
 
-import math
 from typing import Self
 
 import numpy as np
 
-from ramd.planning.model import ActionModel
+from ramd.planning.model import METRES_PER_RADIAN, ActionModel
 from ramd.world.pose import Outcome
 
 MOST_BOXES = 128
 METRE = 1_000_000
-# A turn weighs as much as the error that it causes one usual stride, 0.1 m, further on.
-RADIAN = 100_000
+RADIAN = round(METRE * METRES_PER_RADIAN)
 
 _Box = tuple[int, int, int]
 _Sums = tuple[int, int, int, int]  # count, ahead, left, turn
@@ -39,9 +37,8 @@ class Tally:
         return twin
 
     def add(self, outcome: Outcome) -> None:
-        ahead = round(outcome.magnitude * math.cos(outcome.direction) * METRE)
-        left = round(outcome.magnitude * math.sin(outcome.direction) * METRE)
-        self._deposit((1, ahead, left, round(outcome.turn * RADIAN)))
+        ahead, left, turn = outcome.offset
+        self._deposit((1, round(ahead * METRE), round(left * METRE), round(turn * RADIAN)))
         self.count += 1
         self._model = None
         while len(self._boxes) > MOST_BOXES:
@@ -60,8 +57,7 @@ class Tally:
     def model(self) -> ActionModel:
         """The observed frequencies. It needs at least one outcome."""
         if self._model is None:
-            counts, ahead, left, turn = np.array(sorted(self._boxes.values()), np.float64).T
-            magnitude = np.hypot(ahead, left) / counts / METRE
-            outcomes = np.column_stack([magnitude, np.arctan2(left, ahead), turn / counts / RADIAN])
-            self._model = ActionModel(outcomes, counts / self.count)
+            sums = np.array(sorted(self._boxes.values()), np.float64)
+            offsets = sums[:, 1:] / sums[:, :1] / (METRE, METRE, RADIAN)
+            self._model = ActionModel(offsets, sums[:, 0] / self.count)
         return self._model

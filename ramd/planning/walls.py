@@ -40,7 +40,7 @@ def trace(walls: Walls, board: Board, shifts: NDArray[np.int32]) -> tuple[Walls,
         new = np.argwhere(is_new) - reach
         slots, blocked = walls.slots.copy(), np.zeros((*walls.is_near.shape, len(new)), np.uint32)
         slots[is_new] = walls.blocked.shape[2] + np.arange(len(new))
-        _mark_crossings(board.walls, board.classes, np.ascontiguousarray(new), blocked)
+        _mark_crossings(board.walls, board.classes[0], np.ascontiguousarray(new), blocked)
         walls = Walls(
             slots, np.dstack([walls.blocked, blocked]), walls.is_near | blocked.any(axis=2)
         )

@@ -7,7 +7,7 @@ import numpy as np
 import shapely
 
 from ramd.interfaces import Image
-from ramd.sim.world import Body, World
+from ramd.sim.world import Body, Lens, World
 from ramd.vision.markers import Marker
 from ramd.world.arena import Floats
 from ramd.world.pose import Pose
@@ -19,12 +19,14 @@ OVERSAMPLING = 4  # For the robot, so that its edges carry sub-pixel positions.
 
 class Renderer:
     def __init__(self, world: World, seed: int = 0) -> None:
-        self._view = world.camera.view
+        if world.camera is None:
+            raise ValueError("the world has no camera")
+        self.lens, self._view = world.camera, world.camera.view
         self._rng = np.random.default_rng(seed)
-        self._floor = _paint_floor(world, self._rng)
+        self._floor = _paint_floor(world, self.lens, self._rng)
         self._sprite, self._sprite_metres = _paint_robot(world.robot)
         # Drawing new noise would cost more than all the rest: each frame takes a random slice.
-        noise = self._rng.normal(0, world.camera.noise, 2 * self._floor.size)
+        noise = self._rng.normal(0, self.lens.noise, 2 * self._floor.size)
         self._noise = np.clip(np.rint(noise), -127, 127).astype(np.int8)
 
     def render(self, robot: Pose | None) -> Image:
@@ -55,10 +57,10 @@ class Renderer:
         patch[:] = np.minimum(patch * (1 - layer[..., 3:] / 255) + layer[..., :3], 255)
 
 
-def _paint_floor(world: World, rng: np.random.Generator) -> Image:
-    width, height = world.camera.resolution
+def _paint_floor(world: World, lens: Lens, rng: np.random.Generator) -> Image:
+    width, height = lens.resolution
     pixels = np.dstack(np.meshgrid(np.arange(width), np.arange(height)))
-    points = world.camera.view.to_floor(pixels)
+    points = lens.view.to_floor(pixels)
     image = np.zeros((height, width, 3))
     for floor in world.floors.values():
         colour = np.frombuffer(bytes.fromhex(floor.color[1:])[::-1], np.uint8)

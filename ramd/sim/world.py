@@ -1,18 +1,29 @@
 """World files: the floors, the robot and the camera of a simulation."""
 
+from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
+import numpy as np
 from pydantic import AfterValidator, Field, ValidationInfo, model_validator
 
 from ramd.files.toml import read_toml
 from ramd.interfaces.settings import PoseSettings, Settings, beside_the_file
-from ramd.interfaces.shapes import PolygonSetting, ViewSettings
+from ramd.interfaces.shapes import PointSetting, PolygonSetting, ViewSettings
 from ramd.vision.markers import MarkerName
-from ramd.world.errors import blaming, suggest
+from ramd.vision.painted import paint_polygons
+from ramd.world.arena import Bounds
+from ramd.world.errors import UserError, blaming, suggest
 from ramd.world.validation import validate
 
 BUNDLED = Path(__file__).with_name("worlds")
+
+
+class Skid(Settings):
+    chance: float = Field(ge=0, le=1)  # In each move.
+    metres: float = Field(0.1, ge=0, le=10)  # In any direction.
+    turn_deg: float = Field(45, ge=0, le=180)  # At most, either way.
 
 
 class Floor(Settings):
@@ -20,8 +31,17 @@ class Floor(Settings):
     polygon: PolygonSetting | None = None  # Left out: everywhere.
     traction: float = Field(1.0, ge=-2, le=2)  # Ground covered, over what the wheel turned.
     noise: float = Field(0.02, ge=0, le=1)  # Each wheel's error in a move, as a share of it.
+    pull_deg: float = Field(0, ge=-3600, le=3600)  # To the left, for each metre driven.
+    slope: PointSetting = (0, 0)  # Metres a second that a moving robot gains downhill.
+    reversed: bool = False  # A move that starts here runs both wheels the other way.
+    skid: Skid | None = None
     grain: float = Field(0.05, ge=0, le=1)  # How mottled it looks.
     grain_metres: float = Field(0.005, ge=0.001)
+
+
+class Battery(Settings):
+    volts: float = Field(9.0, gt=0)
+    sag_per_minute: float = Field(0, ge=0, le=1)  # Of driving, as a share of the voltage.
 
 
 class Body(Settings):
@@ -29,6 +49,10 @@ class Body(Settings):
     top_speed: float = Field(0.25, gt=0, le=10)  # Metres a second.
     wheel_base: float = Field(0.15, gt=0)
     radius: float = Field(0.09, gt=0)
+    one_motor: bool = False  # If so, it cannot steer.
+    battery: Battery | None = None
+    proximity_deg: list[float] = Field([], max_length=360)  # The bearing of each sensor.
+    proximity_metres: float = Field(0.05, gt=0)
     marker: MarkerName = "aruco:DICT_4X4_50:7"
     marker_metres: float = Field(0.1, gt=0)
 
@@ -38,10 +62,42 @@ class Lens(ViewSettings):
     fps: float = Field(30, ge=1, le=240)
 
 
+class Tracking(Settings):
+    """For poses that are not taken from pixels. Two deviations make the thesis's 5 mm."""
+
+    error_metres: float = Field(0.0025, ge=0)
+    error_deg: float = Field(1.0, ge=0)
+    hz: float = Field(50, ge=1, le=1000)
+
+
+class FloorPlan:
+    """Which floor lies on top, as a table: the physics asks a hundred times in each move."""
+
+    def __init__(self, floors: Sequence[Floor]) -> None:
+        layers = [(n, floor.polygon) for n, floor in enumerate(floors) if floor.polygon]
+        corners = np.vstack([polygon for _, polygon in layers] or [[(0, 0), (1, 1)]])
+        bounds = Bounds(*corners.min(axis=0).tolist(), *corners.max(axis=0).tolist())
+        labels = paint_polygons(layers, bounds)[::-1]
+        self._floors, self._cells = floors, labels.astype(np.uint8).tobytes()
+        self._rows, self._columns = labels.shape
+        self._corner = complex(bounds.left, bounds.bottom)
+        self._per_metre = self._columns / bounds.width, self._rows / bounds.height
+
+    def at(self, place: complex) -> Floor:
+        place -= self._corner
+        column, row = place.real * self._per_metre[0], place.imag * self._per_metre[1]
+        is_inside = 0 <= row < self._rows and 0 <= column < self._columns
+        return self._floors[self._cells[int(row) * self._columns + int(column)] if is_inside else 0]
+
+
 class World(Settings):
     robot: Body
-    camera: Lens
+    camera: Lens | None = None
+    tracker: Tracking = Tracking()
     floors: dict[str, Floor] = Field(min_length=1, max_length=100)  # Later ones lie on top.
+    walls: list[Annotated[list[PointSetting], Field(min_length=2)]] = Field([], max_length=1000)
+    # Tables of a configuration, for demos and experiments. The simulation does not read them.
+    setup: dict[str, Any] = Field({})
 
     @model_validator(mode="after")
     def _has_ground(self) -> Self:
@@ -49,19 +105,30 @@ class World(Settings):
             raise ValueError("floors: the first lies under all the others; remove its polygon")
         return self
 
+    @cached_property
+    def floor_plan(self) -> FloorPlan:
+        return FloorPlan(list(self.floors.values()))
+
+
+def bundled_worlds() -> list[str]:
+    return sorted(path.stem for path in BUNDLED.glob("*.toml"))
+
+
+def world_path(name: str) -> Path:
+    return Path(name) if name.endswith(".toml") else BUNDLED / f"{name}.toml"
+
 
 def load_world(name: str) -> World:
     """A bundled world by its name, or any other by its path."""
-    path = Path(name) if name.endswith(".toml") else BUNDLED / f"{name}.toml"
-    with blaming(f"{path}: "):
-        return validate(World, read_toml(path))
+    if not name.endswith(".toml") and name not in (bundled := bundled_worlds()):
+        raise UserError(f"not a .toml file or a bundled world; {suggest(name, bundled)}")
+    with blaming(f"{world_path(name)}: "):
+        return validate(World, read_toml(world_path(name)))
 
 
 def _loadable(name: str, info: ValidationInfo) -> str:
     if name.endswith(".toml"):
         name = str(beside_the_file(Path(name), info))
-    elif name not in (bundled := [path.stem for path in BUNDLED.glob("*.toml")]):
-        raise ValueError(f"not a .toml file or a bundled world; {suggest(name, bundled)}")
     load_world(name)
     return name
 

@@ -5,12 +5,16 @@ JPEG adds ripples, which makes hundreds. There, a class is a colour that covers 
 and every other pixel joins the nearest such area.
 """
 
+import math
+from collections.abc import Iterable
+
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from ramd.interfaces import Image
 from ramd.vision.cleanup import by_area, fill_from_nearest
+from ramd.world.arena import Bounds, Polygon
 from ramd.world.errors import UserError
 from ramd.world.terrain import Labels
 
@@ -18,6 +22,7 @@ MOST_CLASSES = 32
 # In any channel: a painter cannot tell closer colours apart, and JPEG moves one this far.
 SAME_COLOUR = 14
 SMALLEST_SHARE = 0.001
+POLYGON_PIXELS = 750_000
 
 _Indices = NDArray[np.intp]
 
@@ -78,3 +83,17 @@ def _find_paints(colours: NDArray[np.int16], index: _Indices, flat: NDArray[np.b
             paint[alike] = paint.max() + 1
         unexplained[alike] = 0
     return paint
+
+
+def paint_polygons(layers: Iterable[tuple[int, Polygon]], bounds: Bounds) -> Labels:
+    """An image that spans `bounds`, with each label painted in turn over a ground of 0."""
+    per_metre = math.sqrt(POLYGON_PIXELS / (bounds.width * bounds.height))
+    shape = math.ceil(bounds.height * per_metre), math.ceil(bounds.width * per_metre)
+    labels = np.zeros(shape, np.uint16)
+    scale = np.array([shape[1] / bounds.width, -shape[0] / bounds.height])
+    for label, polygon in layers:
+        pixels = np.subtract(polygon, (bounds.left, bounds.top)) * scale - 0.5
+        cv2.fillPoly(
+            labels, [np.rint(pixels.clip(-1e7, 1e7) * 16).astype(np.int32)], label, shift=4
+        )
+    return labels

@@ -1,5 +1,6 @@
 """The floor that the robot may use."""
 
+import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -37,15 +38,20 @@ class _Region:
     """An area that the loop and the planner thread may both query.
 
     GEOS builds a prepared geometry's index lazily, without the GIL and without a lock, so every
-    query works on a private copy.
+    thread works on a copy of its own.
     """
 
     def __init__(self, area: shapely.Geometry) -> None:
-        self._wkb = shapely.to_wkb(area)
+        self._wkb, self._copies = shapely.to_wkb(area), threading.local()
+
+    def __reduce__(self) -> tuple[type["_Region"], tuple[shapely.Geometry]]:
+        return _Region, (self.prepared(),)
 
     def prepared(self) -> shapely.Geometry:
-        area = shapely.from_wkb(self._wkb)
-        shapely.prepare(area)
+        if not hasattr(self._copies, "area"):
+            self._copies.area = shapely.from_wkb(self._wkb)
+            shapely.prepare(self._copies.area)
+        area: shapely.Geometry = self._copies.area
         return area
 
     def contains(self, x: ArrayLike, y: ArrayLike) -> Mask:
@@ -103,9 +109,19 @@ class Arena:
         inside = self.contains(x, y)
         if len(self.inner_edges) == 0:
             return inside
+        free, longest = (
+            self._free.prepared(),
+            np.hypot(x - np.array(start.x), y - np.array(start.y)),
+        )
+        if not shapely.dwithin(self._rim.prepared(), shapely.points(start[:2]), longest.max()):
+            return inside
         ends = np.stack([np.asarray(x), np.asarray(y)], axis=-1)
         paths = shapely.linestrings(np.stack(np.broadcast_arrays(start[:2], ends), axis=-2))
-        return np.asarray(inside & shapely.covers(self._free.prepared(), paths))
+        return np.asarray(inside & shapely.covers(free, paths))
+
+    @cached_property
+    def _rim(self) -> _Region:
+        return _Region(shapely.MultiLineString(self.inner_edges.reshape(-1, 2, 2).tolist()))
 
     @cached_property
     def inner_edges(self) -> Floats:

@@ -6,6 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from ramd.world.arena import Bounds, Floats
+from ramd.world.pose import Pose
 
 USUAL_CELL_METRES = 0.025
 FEWEST_CELLS, MOST_CELLS = 40 * 30, 320 * 240
@@ -51,11 +52,25 @@ class Grid(NamedTuple):
         columns, rows = np.meshgrid(x, y)
         return columns, rows
 
+    def angles(self) -> Floats:
+        """The heading of every node, indexed [heading, 1, 1]."""
+        return np.arange(self.headings, dtype=np.float64)[:, None, None] * self.heading_step
+
     def locate(self, x: Floats, y: Floats) -> tuple[Floats, Floats]:
         """The fractional row and column of each point. Nodes are at whole numbers."""
         return (
             (y - self.bounds.bottom) / self.cell_height - 0.5,
             (x - self.bounds.left) / self.cell_width - 0.5,
+        )
+
+    def node_of(self, pose: Pose) -> tuple[int, int, int]:
+        """The heading, row and column of the nearest node on the grid."""
+        row = int((pose.y - self.bounds.bottom) / self.cell_height)
+        column = int((pose.x - self.bounds.left) / self.cell_width)
+        return (
+            math.floor(pose.heading / self.heading_step + 0.5) % self.headings,
+            min(max(row, 0), self.rows - 1),
+            min(max(column, 0), self.columns - 1),
         )
 
     def snap(self, x: Floats, y: Floats, heading: Floats) -> tuple[Floats, Floats, Floats]:

@@ -43,6 +43,12 @@ class Outcome(NamedTuple):
             wrap(after.heading - before.heading),
         )
 
+    @property
+    def offset(self) -> tuple[float, float, float]:
+        """Metres ahead, metres to the left, and the turn: the form in which outcomes average."""
+        magnitude, direction, turn = self
+        return magnitude * math.cos(direction), magnitude * math.sin(direction), turn
+
 
 class Tolerance(NamedTuple):
     """How far apart two poses may be and still count as the same."""

@@ -7,12 +7,17 @@ from ramd.world.pose import Outcome, Pose
 
 
 class Move(NamedTuple):
-    """Wheel speeds from -1 to 1, held for a bounded time, on behalf of the named action."""
+    """Wheel speeds from -1 to 1, held for a bounded time, on behalf of the named action.
+
+    A robot may acknowledge a `rolling` move as soon as it has begun, and let the next move take
+    over without braking. If none comes, it still stops by itself when the time is up.
+    """
 
     action: str
     left: float
     right: float
     seconds: float
+    rolling: bool = False
 
 
 class Senses(NamedTuple):
@@ -20,15 +25,17 @@ class Senses(NamedTuple):
 
     battery_volts: float | None = None
     battery_low: bool = False
-    proximity: tuple[float, ...] = ()
+    proximity: tuple[float, ...] = ()  # From 0 for nothing in range to 1 for touching.
     odometry: Pose | None = None
 
 
 class Observation(NamedTuple):
-    """The robot at rest, before or after a move."""
+    """The robot as it was seen at the start of a step, or after one of the step's moves."""
 
     pose: Pose
     senses: Senses = Senses()
+    time: float = 0.0
+    move: Move | None = None
 
 
 class Result(StrEnum):
@@ -50,10 +57,15 @@ class Step(NamedTuple):
     reward: float
     # What the task leaves of later rewards, before the agent's own discount: 0 when terminal.
     discount: float = 1.0
+    is_last: bool = False  # Of its episode.
 
     @property
     def outcome(self) -> Outcome:
         return Outcome.between(self.before, self.after)
+
+    @property
+    def episodes_done(self) -> int:
+        return self.episode - 1 + self.is_last
 
 
 class Episode(NamedTuple):

@@ -1,11 +1,13 @@
 """What the robot is asked to achieve. A task turns actions into moves and judges steps."""
 
 import math
+from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Generic, NamedTuple
 
 import numpy as np
+from typing_extensions import TypeVar
 
 from ramd.world.arena import Arena, Floats, Mask
 from ramd.world.pose import Pose, Tolerance
@@ -37,36 +39,88 @@ class Verdict(NamedTuple):
     reward: float
     discount: float
     result: Result | None
+    has_arrived: bool = False  # For a task that goes on for a while afterwards.
 
 
-@dataclass(frozen=True)
-class GoalTask:
-    """Drive from the start into a circle without leaving the arena (thesis section 3.3)."""
+class Moment(NamedTuple):
+    """Where a step falls in its episode."""
 
-    start: Pose
-    goal: Goal
-    rewards: Rewards = THESIS_REWARDS
+    number: int
+    arrived_at: int | None = None  # The first earlier step that `has_arrived`.
+    is_exploring: bool = True  # By the agent's own account.
+
+
+@dataclass(frozen=True, kw_only=True)
+class Task(ABC):
+    kind: ClassVar[str]
+    # Whether the robot keeps moving from one step to the next.
+    rolls: ClassVar[bool] = False
     max_steps: int = 150
     start_tolerance: Tolerance = HAND_PLACED
+    start: Pose
 
-    def next_move(self, action: Move, seen: Sequence[Observation]) -> Move | None:
+    def next_move(self, arena: Arena, action: Move, seen: Sequence[Observation]) -> Move | None:
         """The next move of a step that has `seen` these so far, or None once it is complete."""
         return action if len(seen) == 1 else None
 
     def ending_at(self, arena: Arena, pose: Pose) -> Result | None:
         """How an episode ends with the robot standing here, if it does."""
-        if not arena.contains(pose.x, pose.y):
-            return Result.OUT_OF_BOUNDS
-        return Result.GOAL if self.goal.depth(pose.x, pose.y) >= 0 else None
+        return None if arena.contains(pose.x, pose.y) else Result.OUT_OF_BOUNDS
 
-    def judge(self, arena: Arena, seen: Sequence[Observation], step_number: int) -> Verdict:
+    def is_at_start(self, arena: Arena, pose: Pose) -> bool:
+        return self.start_tolerance.matches(self.start, pose) and not self.ending_at(arena, pose)
+
+    @abstractmethod
+    def judge(self, arena: Arena, seen: Sequence[Observation], moment: Moment) -> Verdict: ...
+
+    @property
+    @abstractmethod
+    def highest_value(self) -> float:
+        """The most that the rest of an episode can be worth: what R-max hopes for."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class GoalTask(Task):
+    """Drive from the start into a circle without leaving the arena (thesis section 3.3)."""
+
+    kind = "goal"
+    goal: Goal
+    rewards: Rewards = THESIS_REWARDS
+    # The time-out of thesis 5.4.1: a shorter limit once the agent has explored, and a penalty.
+    max_steps_once_known: int | None = None
+    timeout_reward: float | None = None
+    # If given, the robot must also arrive with this heading, give or take the second angle.
+    facing: tuple[float, float] | None = None
+
+    @property
+    def highest_value(self) -> float:
+        goal, out_of_bounds, step = self.rewards
+        return max(goal, out_of_bounds, step) + self.max_steps * max(step, 0)
+
+    def ending_at(self, arena: Arena, pose: Pose) -> Result | None:
+        return super().ending_at(arena, pose) or (Result.GOAL if self.reached(*pose) else None)
+
+    def reached(self, x: Floats | float, y: Floats | float, heading: Floats | float) -> Mask:
+        return (self.goal.depth(x, y) >= 0) & (self.facing_depth(heading) >= 0)
+
+    def facing_depth(self, heading: Floats | float) -> Floats:
+        """How far within the tolerance each heading is; negative outside."""
+        if self.facing is None:
+            return np.array(math.inf)
+        wanted, tolerance = self.facing
+        return np.asarray(tolerance - np.abs((heading - wanted + math.pi) % math.tau - math.pi))
+
+    def judge(self, arena: Arena, seen: Sequence[Observation], moment: Moment) -> Verdict:
         before, after = seen[0].pose, seen[-1].pose
         if not arena.stays_inside(before, after.x, after.y):
             return Verdict(self.rewards.out_of_bounds, 0.0, Result.OUT_OF_BOUNDS)
-        if self.ending_at(arena, after) is Result.GOAL:
+        if self.reached(*after):
             return Verdict(self.rewards.goal, 0.0, Result.GOAL)
-        out_of_time = step_number >= self.max_steps
-        return Verdict(self.rewards.step, 1.0, Result.TIMEOUT if out_of_time else None)
+        patience = None if moment.is_exploring else self.max_steps_once_known
+        if moment.number < min(self.max_steps, patience or self.max_steps):
+            return Verdict(self.rewards.step, 1.0, None)
+        reward = self.rewards.step if self.timeout_reward is None else self.timeout_reward
+        return Verdict(reward, 1.0, Result.TIMEOUT)
 
     def prospects(self, in_goal: Floats, inside: Mask, movable: Mask) -> tuple[Floats, Floats]:
         """`judge` for a planner: each arrival's expected reward, and its chance of going on.
@@ -80,11 +134,24 @@ class GoalTask:
         return wins * goal + goes_on * step + (1 - wins - goes_on) * out_of_bounds, goes_on
 
 
+T = TypeVar("T", bound=Task, covariant=True, default=Any)
+
+
 @dataclass(frozen=True, eq=False)
-class Problem:
+class Problem(Generic[T]):
     """Everything that an agent is told: it has to learn the rest."""
 
-    task: GoalTask
+    task: T
     arena: Arena
     terrain: Mapping[str, TerrainMap]
     actions: Mapping[str, Move]
+
+
+def goal_of(problem: Problem) -> Goal | None:
+    return problem.task.goal if isinstance(problem.task, GoalTask) else None
+
+
+def aiming_at(goal: Goal | None, problem: Problem) -> Problem:
+    """The same problem with another goal, if its task has one."""
+    has_goal = goal and isinstance(problem.task, GoalTask)
+    return replace(problem, task=replace(problem.task, goal=goal)) if has_goal else problem

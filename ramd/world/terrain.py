@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import ClassVar, Protocol, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -21,10 +21,22 @@ def pixel_centres(bounds: Bounds, shape: tuple[int, ...]) -> tuple[Floats, Float
     return columns, rows
 
 
+class Classes(Protocol):
+    """The thesis's type function. Unlike a plain map, it may depend on where the robot faces."""
+
+    uses_heading: ClassVar[bool]
+
+    @property
+    def count(self) -> int: ...
+
+    def of(self, x: ArrayLike, y: ArrayLike, heading: ArrayLike) -> Labels: ...
+
+
 @dataclass(frozen=True, eq=False)
 class TerrainMap:
     """Classes numbered from 0, in an image that spans `bounds`, top row at the largest y."""
 
+    uses_heading: ClassVar[bool] = False
     labels: Labels
     bounds: Bounds
 
@@ -53,5 +65,8 @@ class TerrainMap:
         rows, columns = self.labels.shape
         column = (np.asarray(x) - self.bounds.left) / self.bounds.width * columns
         row = (self.bounds.top - np.asarray(y)) / self.bounds.height * rows
-        index = np.clip(row, 0, rows - 1).astype(int), np.clip(column, 0, columns - 1).astype(int)
+        index = row.clip(0, rows - 1).astype(int), column.clip(0, columns - 1).astype(int)
         return np.asarray(self.labels[index])
+
+    def of(self, x: ArrayLike, y: ArrayLike, heading: ArrayLike) -> Labels:
+        return self.at(x, y)

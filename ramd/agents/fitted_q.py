@@ -1,0 +1,142 @@
+"""Tree-based fitted Q iteration (Ernst, Geurts and Wehenkel, 2005), as in thesis section 3.3.2.
+
+After each episode, Q is fitted afresh to all steps so far, by repeated regression:
+
+    Q_n(s, a) = the fit of  r + gamma * max Q_n-1(s', .)
+
+Each action has a forest of extremely randomized trees. Growing them for every n is slow and need
+not converge, so they are grown `regrowths` times, and in between only their leaves are refitted.
+"""
+
+from collections.abc import Generator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from pydantic import Field
+from scipy import sparse
+
+from ramd.agents.options import Chance, Discount, best_of, chosen_terrain, lots
+from ramd.interfaces import Agent, Policy, Settings
+from ramd.world.arena import Floats
+from ramd.world.errors import UserError
+from ramd.world.grid import Grid
+from ramd.world.pose import Pose
+from ramd.world.steps import Step
+from ramd.world.tasks import Problem
+from ramd.world.terrain import TerrainMap
+
+_Features = NDArray[np.float32]
+
+
+class FittedQSettings(Settings):
+    discount: Discount = 0.98
+    exploration: Chance = 0.1
+    trees: int = Field(10, ge=1, le=1000)
+    leaf_size: int = Field(2, ge=1)
+    iterations: int = Field(100, ge=1, le=10_000)
+    regrowths: int = Field(2, ge=1, le=10_000)
+    classifiers: list[str] | None = None  # Their class is a feature. [] leaves it out.
+
+
+def _features(terrain: TerrainMap, poses: ArrayLike) -> _Features:
+    x, y, heading = np.reshape(poses, (-1, 3)).T
+    floors = terrain.at(x, y)[:, None] == np.arange(1, terrain.count)
+    return np.column_stack([x, y, np.cos(heading), np.sin(heading), floors]).astype(np.float32)
+
+
+@dataclass(frozen=True, eq=False)
+class _Forest:
+    trees: Sequence[Any]
+    values: Floats  # Of each node of each tree, end to end.
+
+    def reached(self, features: _Features) -> sparse.csr_array:
+        """[point, node]: an equal share in the leaf that it reaches in each tree."""
+        starts = np.cumsum([0, *(tree.node_count for tree in self.trees)])
+        leaves = np.transpose([tree.apply(features) for tree in self.trees]) + starts[:-1]
+        rows = np.arange(0, leaves.size + 1, len(self.trees))
+        shares = np.full(leaves.size, 1 / len(self.trees))
+        return sparse.csr_array((shares, leaves.ravel(), rows), (len(features), starts[-1]))
+
+    def predict(self, features: _Features) -> Floats:
+        return np.asarray(self.reached(features) @ self.values)
+
+
+class FittedQ(Agent):
+    settings_type = FittedQSettings
+
+    def __init__(self, settings: FittedQSettings, problem: Problem, seed: int) -> None:
+        try:
+            from sklearn.tree import ExtraTreeRegressor
+        except ImportError:
+            raise UserError(
+                "name: fitted-q needs an extra; run `pip install scikit-learn` beside ramd"
+            ) from None
+        self._settings, self._seed, self._regressor = settings, seed, ExtraTreeRegressor
+        self._terrain = chosen_terrain(settings.classifiers, problem)
+        self._steps: list[Step] = []
+        self._in_past_episodes = self._fitted = 0
+        self._forests: dict[str, _Forest] = {}
+
+    def learn(self, steps: Sequence[Step]) -> None:
+        for step in steps:
+            if self._steps and self._steps[-1].episode != step.episode:
+                self._in_past_episodes = len(self._steps)
+            self._steps.append(step)
+            if step.is_last:
+                self._in_past_episodes = len(self._steps)
+
+    def plan(self, problem: Problem) -> Generator[None, None, Policy]:
+        if self._fitted != (count := self._in_past_episodes):
+            self._forests = yield from self._fit(self._steps[:count])
+            self._fitted = count
+        chance, actions = self._settings.exploration, list(problem.actions)
+        return _Mostly(self._terrain, self._forests, actions, chance, self._seed, len(self._steps))
+
+    def value_map(self) -> Floats | None:
+        grid = Grid(self._terrain.bounds, 40, 30, 8)
+        poses = np.stack(np.broadcast_arrays(*grid.nodes(), grid.angles()), axis=-1)
+        q = [forest.predict(_features(self._terrain, poses)) for forest in self._forests.values()]
+        return np.reshape(q, (-1, grid.rows, grid.columns)).max(axis=0) if q else None
+
+    def _fit(self, steps: Sequence[Step]) -> Generator[None, None, dict[str, _Forest]]:
+        settings = self._settings
+        before = _features(self._terrain, [step.before for step in steps])
+        after = _features(self._terrain, [step.after for step in steps])
+        rewards, carry = np.transpose([(s.reward, s.discount * settings.discount) for s in steps])
+        taken = np.array([step.action for step in steps])
+        rows = {action: taken == action for action in np.unique(taken).tolist()}
+        rng, targets = np.random.RandomState((self._seed + len(steps)) % 2**32), rewards
+        for _ in range(settings.regrowths):
+            forests, averages, landings = {}, {}, {}
+            for action, mine in rows.items():
+                trees = []
+                for _ in range(settings.trees):
+                    tree = self._regressor(min_samples_leaf=settings.leaf_size, random_state=rng)
+                    trees.append(tree.fit(before[mine], targets[mine], check_input=False).tree_)
+                    yield
+                forest = forests[action] = _Forest(trees, np.empty(0))
+                members = forest.reached(before[mine]).T.tocsr()
+                averages[action] = members.multiply(1 / members.sum(1).clip(1e-9)[:, None]).tocsr()
+                landings[action] = forest.reached(after)
+            for _ in range(-(-settings.iterations // settings.regrowths)):
+                leaves = {action: averages[action] @ targets[mine] for action, mine in rows.items()}
+                targets = rewards + carry * np.max([landings[a] @ leaves[a] for a in rows], axis=0)
+                yield
+        return {action: _Forest(forests[action].trees, leaves[action]) for action in rows}
+
+
+@dataclass(frozen=True, eq=False)
+class _Mostly:
+    terrain: TerrainMap
+    forests: dict[str, _Forest]
+    actions: list[str]
+    chance: float
+    seed: int
+    experience: int
+
+    def act(self, pose: Pose, newest: Step | None) -> str:
+        rng, features = lots(self.seed, self.experience, pose), _features(self.terrain, pose)
+        q = [self.forests[a].predict(features)[0] if a in self.forests else 0 for a in self.actions]
+        return best_of(self.actions, np.array(q) * (rng.random() >= self.chance), rng)

@@ -1,0 +1,1 @@
+"""Comparisons of agents: planning them, running them, and what their results show."""

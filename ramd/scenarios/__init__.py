@@ -1,0 +1,1 @@
+"""Simulated worlds with their set-ups, and runs in them with no clock."""
