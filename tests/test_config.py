@@ -11,6 +11,7 @@ from ramd.sim.world import BUNDLED
 from ramd.world.errors import UserError
 from tests.rigs.configs import write_config
 from tests.rigs.live import ramd
+from tests.test_agents import HOMES
 
 EXAMPLE = Path(__file__).parents[1] / "config.toml"
 BOW_TIE = [[0, 0], [2, 1.5], [2, 0], [0, 1.5]]
@@ -126,9 +127,9 @@ def test_ramd_plugins_lists_every_group():
     assert json.loads(ramd("plugins", "--json").stdout) == {
         "robots": ["mqtt", "nxt", "sim"],
         "cameras": ["opencv", "sim"],
-        "pose_sources": ["camera", "mqtt"],
-        "classifiers": ["appearance", "color", "labels", "texture"],
-        "agents": ["ram-rmax"],
+        "pose_sources": ["camera", "mqtt", "sim"],
+        "classifiers": ["appearance", "color", "labels", "polygons", "texture"],
+        "agents": sorted(HOMES),
     }
 
 

@@ -317,9 +317,9 @@ async def test_a_camera_that_misleads_is_not_learned_from(tmp_path, plug_in, tro
             now, render = trio.current_time(), self._renderer.render
             return {
                 "repeats": lambda: Frame(self.last.image, now),
-                "lags": lambda: Frame(render(self._simulation.pose), now - 1.2),
+                "lags": lambda: Frame(render(self._stage.simulation.pose), now - 1.2),
                 "hidden": lambda: Frame(render(None), now),
-                "resized": lambda: Frame(render(self._simulation.pose)[:500], now),
+                "resized": lambda: Frame(render(self._stage.simulation.pose)[:500], now),
             }[trouble]()
 
     plug_in("faulty", Faulty)

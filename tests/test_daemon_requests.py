@@ -12,7 +12,7 @@ pytestmark = pytest.mark.trio(run=run_on_virtual_time)
 
 # Written out from the public contract, and not taken from the daemon's own table.
 CONTRACT = {
-    "idle": "start move set_goal survey reload",
+    "idle": "start queue move set_goal survey reload",
     "running": "pause stop set_goal discard",
     "resetting": "resume pause stop set_goal discard move",
     "waiting": "pause stop",
@@ -20,8 +20,9 @@ CONTRACT = {
     "halted": "clear",
 }
 LEADS_TO = {"start": "running", "resume": "running", "pause": "paused", "stop": "idle"}
-LEADS_TO |= {"estop": "halted", "clear": "paused"}
+LEADS_TO |= {"estop": "halted", "clear": "paused", "queue": "running"}
 FIELDS = {"move": {"action": "left"}, "set_goal": {"x": 1, "y": 1}}
+FIELDS["queue"] = {"runs": [{"episodes": 1}]}
 
 
 async def enter(rig, mode):

@@ -12,8 +12,8 @@ from ramd.episodes import Advance, Progress
 from ramd.journal import history, schema
 from ramd.journal.export import write_csv, write_mcap
 from ramd.journal.folder import claim
-from ramd.journal.reading import find_run, list_runs, read_steps
-from ramd.journal.store import RunRecord
+from ramd.journal.reading import StepRow, find_runs, list_runs, read_steps
+from ramd.journal.records import RunRecord, read_record
 from ramd.world.arena import Bounds
 from ramd.world.errors import UserError
 from ramd.world.pose import Pose
@@ -26,7 +26,16 @@ RECORD = RunRecord(
     "ram-rmax", {"known_after": 3}, 7, Goal(1, 1, 0.1), {"f": TERRAIN}, {}, Progress(5)
 )
 STEPS = [
-    Step(episode, number, "-left", Pose(0.1, 0.2, 0), Pose(0.1, 0.3, np.pi / 2), -0.01)
+    Step(
+        episode,
+        number,
+        "-left",
+        Pose(0.1, 0.2, 0),
+        Pose(0.1, 0.3, np.pi / 2),
+        -0.01,
+        1,
+        number == 2,
+    )
     for episode, number in [(1, 1), (1, 2), (2, 1)]
 ]
 
@@ -34,10 +43,10 @@ STEPS = [
 @pytest.fixture
 def folder(tmp_path):
     with claim(tmp_path) as state:
-        run = state.journal.begin(RECORD, '=HYPERLINK("x");@a,\nb', {})
+        run = state.journal.begin(RECORD._replace(label='=HYPERLINK("x");@a,\nb'), {})
         for step in STEPS:
             episode = Episode(1, 2, -0.02, Result.TIMEOUT) if step.number == 2 else None
-            state.journal.record(run, Advance(Progress(5), step, episode), 7.5)
+            state.journal.record(run, Advance(Progress(5), step, episode, 7.5))
     return tmp_path
 
 
@@ -55,7 +64,7 @@ def test_history_is_read_in_batches_up_to_a_step_and_without_discards(folder, mo
 
 def rows_of(folder):
     with schema.read_only(folder) as database:
-        return list(read_steps(database, find_run(database, None)))
+        return list(read_steps(database, find_runs(database)[-1]))
 
 
 def test_a_run_comes_back_as_it_was_written(folder):
@@ -70,10 +79,10 @@ def test_a_run_comes_back_as_it_was_written(folder):
 def test_a_step_cannot_be_written_twice_and_takes_its_episode_with_it(folder):
     with claim(folder) as state:
         with pytest.raises(sqlite3.IntegrityError):
-            state.journal.record(1, Advance(Progress(), STEPS[0], None), None)
+            state.journal.record(1, Advance(Progress(), STEPS[0], None))
         taken = Episode(1, 1, 0, Result.GOAL)
         with pytest.raises(sqlite3.IntegrityError):
-            state.journal.record(1, Advance(Progress(), STEPS[2]._replace(number=2), taken), None)
+            state.journal.record(1, Advance(Progress(), STEPS[2]._replace(number=2), taken))
         assert history_of(folder) == STEPS
 
 
@@ -88,11 +97,11 @@ def test_it_can_be_read_beside_the_daemon_and_shows_what_was_discarded(folder):
         with schema.read_only(folder) as database:
             assert list_runs(database)[0][-3:] == (1, 0, 3)
             with pytest.raises(UserError, match="no run 9"):
-                find_run(database, 9)
+                find_runs(database, [9])
 
 
 def test_csv_keeps_text_as_text_and_numbers_as_numbers(folder):
-    write_csv(rows_of(folder), text := io.StringIO())
+    write_csv(StepRow._fields, rows_of(folder), text := io.StringIO())
     row = next(csv.DictReader(io.StringIO(text.getvalue())))
     assert (row["label"], row["action"]) == ('\'=HYPERLINK("x");@a,\nb', "'-left")
     assert (row["episode"], row["reward"], row["turn_deg"]) == ("1", "-0.01", "90.0")
@@ -138,3 +147,22 @@ def test_a_migration_applies_once_and_wholly_or_not_at_all(folder, monkeypatch):
     for _ in range(2):
         with claim(folder):
             assert history_of(folder) == STEPS
+
+
+def test_a_format_1_journal_is_read_as_it_is_and_migrated_whole(tmp_path):
+    with closing(sqlite3.connect(tmp_path / schema.FILE_NAME)) as database:
+        database.executescript(
+            f"""{schema.MIGRATIONS[0]}
+            PRAGMA application_id = {schema.APPLICATION_ID}; PRAGMA user_version = 1;
+            INSERT INTO runs VALUES
+                (1, 0, NULL, 'x', '0.1', 'ram-rmax', '{{}}', 7, 5, '[1, 1, 0.1]', '{{}}', '{{}}');
+            INSERT INTO steps VALUES
+                (1, 1, 1, '-left', 0.1, 0.2, 0, 0.1, 0.3, {np.pi / 2}, -0.01, 1, 0, NULL);"""
+        )
+    with schema.read_only(tmp_path) as database:
+        unmigrated = read_record(database, 1)
+    with claim(tmp_path) as state:
+        assert state.journal.unfinished() == (1, unmigrated)
+        assert unmigrated.progress == Progress(5, 1, 1, -0.01)
+        state.journal.record(1, Advance(Progress(5), STEPS[1], Episode(1, 2, 0, Result.TIMEOUT)))
+    assert history_of(tmp_path) == STEPS[:2]

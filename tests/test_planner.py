@@ -48,8 +48,8 @@ def test_the_plain_solver_gives_thesis_tables_1_1_and_1_2(discount, sweeps, valu
 @pytest.mark.parametrize(("discount", "sweeps", "values"), THESIS_TABLES)
 def test_the_kernel_gives_thesis_tables_1_1_and_1_2(discount, sweeps, values):
     # The three states lie in one tile, within which a sweep is synchronous, as the tables' are.
-    grid, classes = Grid(Bounds(0, 0, 3, 1), 3, 1, 1), np.array([[0, 1, NO_FLOOR]], np.int32)
-    carry = np.full((1, 3), discount)
+    grid, classes = Grid(Bounds(0, 0, 3, 1), 3, 1, 1), np.int32([[[0, 1, NO_FLOOR]]])
+    carry = np.full((1, 1, 3), discount)
     board = Board(grid, classes, 0 * carry, carry, np.empty((0, 4)), 0, 0, 100, discount)
     planner = Planner(board)
     list(planner.solve([[certain(1), certain(0)], [certain(-1, 0.5), certain(1, 1)]], sweeps))
@@ -149,7 +149,7 @@ def test_nearest_looks_ahead_to_the_value_of_its_node(seed):
     x, y = board.grid.nodes()
     for heading, row, column in np.random.default_rng(seed).integers(0, values.shape, (30, 3)):
         pose = Pose(x[row, column] + 0.02, y[row, column] - 0.02, heading * np.pi / 6 + 0.2)
-        best = max(lookahead.q(pose, belief) for belief in world.model[board.classes[row, column]])
+        best = lookahead.q(pose, world.model[board.classes[0, row, column]]).max()
         assert best == pytest.approx(values[heading, row, column], abs=1e-3)
 
 
@@ -200,18 +200,18 @@ def test_a_tally_is_bounded_and_keeps_the_mean_the_spread_and_a_rare_slip():
     outcomes = [Outcome(0.4, 1.5, -2), *random_outcomes(20_000)]
     model, turns = tallied(outcomes), np.array(outcomes)[:, 2]
     assert len(model.weights) <= MOST_BOXES
-    assert model.weights @ model.outcomes[:, 2] == pytest.approx(turns.mean(), abs=1e-5)
-    spread = np.sqrt(model.weights @ (model.outcomes[:, 2] - turns.mean()) ** 2)
+    assert model.weights @ model.offsets[:, 2] == pytest.approx(turns.mean(), abs=1e-5)
+    spread = np.sqrt(model.weights @ (model.offsets[:, 2] - turns.mean()) ** 2)
     assert spread == pytest.approx(turns.std(), rel=0.15)
-    assert model.weights[model.outcomes[:, 0] > 0.39].tolist() == [1 / len(outcomes)]
+    assert model.weights[model.offsets[:, 1] > 0.39].tolist() == [1 / len(outcomes)]
 
 
 def test_a_tally_does_not_depend_on_order():
     outcomes = random_outcomes(1000)
-    np.testing.assert_array_equal(tallied(outcomes).outcomes, tallied(outcomes[::-1]).outcomes)
+    np.testing.assert_array_equal(tallied(outcomes).offsets, tallied(outcomes[::-1]).offsets)
 
 
 def test_turns_either_side_of_a_half_circle_are_not_averaged_to_none():
     turns = np.random.default_rng(0).normal(np.pi, 0.05, 2000)
     model = tallied(Outcome(0, 0, (turn + np.pi) % (2 * np.pi) - np.pi) for turn in turns)
-    assert np.abs(model.outcomes[:, 2]).min() > 2.8
+    assert np.abs(model.offsets[:, 2]).min() > 2.8

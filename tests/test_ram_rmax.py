@@ -3,13 +3,15 @@ import dataclasses
 import numpy as np
 import pytest
 
-from ramd.agents.ram_rmax import RamRmax, RamRmaxSettings
-from ramd.episodes import Progress
-from ramd.sim.physics import Simulation
+from ramd.agents.ram_rmax import RamRmax
+from ramd.agents.relocatable import OptimistSettings
+from ramd.interfaces.agents import planned
+from ramd.scenarios.clockless import run_episodes
+from ramd.scenarios.loading import Scenario
 from ramd.sim.world import load_world
 from ramd.world.arena import Arena
 from ramd.world.pose import Outcome, Pose
-from ramd.world.steps import Move, Observation, Result, Step
+from ramd.world.steps import Move, Result, Step
 from ramd.world.tasks import Goal, GoalTask, Problem
 from ramd.world.terrain import TerrainMap
 
@@ -21,40 +23,18 @@ ACTIONS = {
 COARSE = {"columns": 40, "rows": 30, "headings": 16}
 
 
-def planned(agent, problem):
-    plan = agent.plan(problem)
-    while True:
-        try:
-            next(plan)
-        except StopIteration as finished:
-            return finished.value
-
-
 def make_problem(holes=(), radius=0.1):
     arena = Arena(BOUNDARY, holes)
     terrain = TerrainMap(np.array([[0, 0, 0], [0, 1, 0], [0, 1, 0]], np.uint16), arena.bounds)
-    task = GoalTask(Pose(0.25, 0.35, 0), Goal(1.7, 0.5, radius))
+    task = GoalTask(start=Pose(0.25, 0.35, 0), goal=Goal(1.7, 0.5, radius))
     return Problem(task, arena, {"floor": terrain}, ACTIONS)
 
 
 def drive(problem, episodes, seed=0, **settings):
-    agent = RamRmax(RamRmaxSettings(**settings), problem, seed)
-    simulation, progress = Simulation(load_world("demo"), seed), Progress(episodes)
-    steps, results, newest = [], [], None
-    while not progress.is_complete:
-        before = simulation.pose
-        move = ACTIONS[planned(agent, problem).act(before, newest)]
-        agent.learn([newest] if newest else [])
-        simulation.set_wheels(move.left, move.right)
-        simulation.advance(move.seconds)
-        simulation.set_wheels(0, 0)
-        seen = [Observation(before), Observation(simulation.pose)]
-        progress, newest, episode = progress.take(problem, move.action, seen)
-        steps.append(newest)
-        if episode:
-            results.append(episode.result)
-            simulation.put_down_near(problem.task.start)
-    return steps, results
+    agent = RamRmax(OptimistSettings(**settings), problem, seed)
+    scenario = Scenario("test", load_world("demo"), problem, {})
+    advances = list(run_episodes(scenario, agent, episodes, seed))
+    return [each.step for each in advances], [e.episode.result for e in advances if e.episode]
 
 
 @pytest.mark.parametrize("projection", ["interpolate", "nearest"])
@@ -83,7 +63,7 @@ def test_a_run_repeats_exactly_from_its_seed():
 def test_learning_in_a_batch_gives_the_same_model_and_leaves_old_policies_alone():
     problem = make_problem()
     steps, _ = drive(problem, 6, grid=COARSE)
-    batch, singly = (RamRmax(RamRmaxSettings(grid=COARSE), problem, 0) for _ in range(2))
+    batch, singly = (RamRmax(OptimistSettings(grid=COARSE), problem, 0) for _ in range(2))
     batch.learn(steps)
     for step in steps:
         singly.learn([step])
@@ -105,14 +85,14 @@ def tried(action, times):
 def test_the_newest_step_counts_although_the_plan_has_not_seen_it():
     problem, pose = make_problem(), Pose(1.95, 1.2, 0)  # A known move from here is fatal.
     for seed in range(8):
-        agent = RamRmax(RamRmaxSettings(grid=COARSE), problem, seed)
+        agent = RamRmax(OptimistSettings(grid=COARSE), problem, seed)
         agent.learn(tried("left", 3) + tried("forward", 4) + tried("right", 3))
         assert planned(agent, problem).act(pose, *tried("left", 1)) == "right"
 
 
 def test_it_plans_with_only_the_actions_that_are_allowed():
     problem = make_problem()
-    agent = RamRmax(RamRmaxSettings(grid=COARSE), problem, 0)
+    agent = RamRmax(OptimistSettings(grid=COARSE), problem, 0)
     agent.learn(tried("forward", 4))
     only_forward = dataclasses.replace(problem, actions={"forward": ACTIONS["forward"]})
     assert planned(agent, problem).act(Pose(1.95, 1.2, 0), None) != "forward"
@@ -123,10 +103,10 @@ def test_eight_experiences_give_the_whole_model_of_thesis_section_1_3_1():
     arena = Arena([(0, 0), (5, 0), (5, 5), (0, 5)])
     terrain = TerrainMap(np.array([[0, 0, 0, 1, 1]], np.uint16), arena.bounds)
     compass = {"east": (1, 0), "north": (0, 1), "west": (-1, 0), "south": (0, -1)}
-    task = GoalTask(Pose(0.5, 0.5, 0), Goal(4.5, 4.5, 0.4))
+    task = GoalTask(start=Pose(0.5, 0.5, 0), goal=Goal(4.5, 4.5, 0.4))
     problem = Problem(task, arena, {"floor": terrain}, dict.fromkeys(compass))
     grid = {"columns": 5, "rows": 5, "headings": 4}
-    agent = RamRmax(RamRmaxSettings(known_after=1, projection="nearest", grid=grid), problem, 0)
+    agent = RamRmax(OptimistSettings(known_after=1, projection="nearest", grid=grid), problem, 0)
     steps = [
         Step(1, 1, action, Pose(x, 2.5, 0), Pose(x + dx, 2.5 + dy, 0), -0.01)
         for x in (1.5, 3.5)

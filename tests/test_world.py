@@ -10,13 +10,13 @@ from ramd.world.arena import Arena, Bounds
 from ramd.world.errors import UserError
 from ramd.world.pose import Outcome, Pose, Tolerance
 from ramd.world.steps import Observation, Result
-from ramd.world.tasks import Goal, GoalTask, Problem
+from ramd.world.tasks import Goal, GoalTask, Moment, Problem
 from ramd.world.terrain import TerrainMap
 from ramd.world.view import FloorView
 
 SQUARE = [(0, 0), (1, 0), (1, 1), (0, 1)]
 WALL = [(0.5, 0), (0.502, 0), (0.502, 0.6), (0.5, 0.6)]
-TASK = GoalTask(Pose(0.1, 0.1, 0), Goal(0.95, 0.9, 0.1), max_steps=3)
+TASK = GoalTask(start=Pose(0.1, 0.1, 0), goal=Goal(0.95, 0.9, 0.1), max_steps=3)
 poses = st.builds(Pose, st.floats(-9, 9), st.floats(-9, 9), st.floats(-9, 9))
 
 
@@ -48,7 +48,7 @@ def test_an_outcome_leads_back_to_the_pose_it_came_from(before, after):
     ids=["step", "no motion", "timeout", "goal", "past the edge", "over a wall", "round it"],
 )
 def test_judging_a_step(path, number, verdict):
-    assert TASK.judge(Arena(SQUARE, [WALL]), seen(*path), number) == verdict
+    assert TASK.judge(Arena(SQUARE, [WALL]), seen(*path), Moment(number))[:3] == verdict
 
 
 @given(st.floats(-0.2, 1.2), st.floats(-0.2, 1.2), st.floats(0, math.tau))
@@ -106,5 +106,5 @@ def test_stuck_means_no_change_and_not_little_change(stride, turn, stuck):
     check, pose = MotionCheck(0.5), Pose(0, 0, 0)
     for _ in range(20):
         assert check.complaint() is None
-        assert check.believes(pose, pose := pose.after(Outcome(stride, 0, turn)))
+        check.count(pose, pose := pose.after(Outcome(stride, 0, turn)))
     assert (check.complaint() is not None) == stuck

@@ -10,6 +10,7 @@ not converge, so they are grown `regrowths` times, and in between only their lea
 
 from collections.abc import Generator, Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -51,16 +52,22 @@ class _Forest:
     trees: Sequence[Any]
     values: Floats  # Of each node of each tree, end to end.
 
+    def leaves(self, features: _Features) -> NDArray[np.intp]:
+        """[point, tree]: the node that it reaches."""
+        starts = accumulate((tree.node_count for tree in self.trees), initial=0)
+        return np.transpose(
+            [t.apply(features) + at for t, at in zip(self.trees, starts, strict=False)]
+        )
+
     def reached(self, features: _Features) -> sparse.csr_array:
-        """[point, node]: an equal share in the leaf that it reaches in each tree."""
-        starts = np.cumsum([0, *(tree.node_count for tree in self.trees)])
-        leaves = np.transpose([tree.apply(features) for tree in self.trees]) + starts[:-1]
+        """[point, node]: an equal share in each of its leaves."""
+        leaves, nodes = self.leaves(features), sum(tree.node_count for tree in self.trees)
         rows = np.arange(0, leaves.size + 1, len(self.trees))
         shares = np.full(leaves.size, 1 / len(self.trees))
-        return sparse.csr_array((shares, leaves.ravel(), rows), (len(features), starts[-1]))
+        return sparse.csr_array((shares, leaves.ravel(), rows), (len(features), nodes))
 
     def predict(self, features: _Features) -> Floats:
-        return np.asarray(self.reached(features) @ self.values)
+        return np.asarray(self.values[self.leaves(features)].mean(axis=1))
 
 
 class FittedQ(Agent):

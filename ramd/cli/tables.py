@@ -23,6 +23,10 @@ def _printable(text: str) -> str:
     return "".join(each if each.isprintable() else repr(each)[1:-1] for each in text)
 
 
+def _short(number: float) -> str:
+    return f"{number:.0f}" if abs(number) >= 100 else f"{number:.3g}"
+
+
 @contextmanager
 def progress_bar(total: int) -> Iterator[Callable[[int | None, str], None]]:
     """Gives a function that takes how many are done, if known, and what is happening."""
@@ -50,8 +54,8 @@ def print_summary(rows: Sequence[SummaryRow]) -> None:
         groups.setdefault((row.world, row.label), []).append(row)
     for names, measures in groups.items():
         cells = [
-            f"{each.mean:.3g}"
-            + ("" if each.low is None else f" ({each.low:.3g} to {each.high:.3g})")
+            _short(each.mean)
+            + ("" if each.low is None else f" ({_short(each.low)} to {_short(each.high or 0)})")
             for each in measures
         ]
         runs, p = measures[0].runs, measures[0].p_value

@@ -156,5 +156,6 @@ class Daemon:
         state = self.parts.state.snapshot().model_dump(mode="json")
         others = self._reporter.health(), self._reporter.model()
         run = self.parts.state.run
-        named = {"label": run and run.record.label, "trial": run and run.record.trial}
+        named: Data = {"label": run and run.record.label, "trial": run and run.record.trial}
+        named["queued"] = run.queued if run else 0
         return state | named | {event.topic: event.model_dump(mode="json") for event in others}

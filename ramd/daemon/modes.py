@@ -70,7 +70,6 @@ class State:
             episode=run.progress.episode if run else 0,
             step=run.progress.steps if run else 0,
             agent=run.record.agent if run else self.default_agent,
-            queued=run.queued if run else 0,
         )
 
     def emit(self, event: Event) -> None:

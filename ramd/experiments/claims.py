@@ -19,8 +19,6 @@ from ramd.experiments.statistics import Interval, difference_of, mean_of
 from ramd.world.arena import Floats
 from ramd.world.steps import Episode, Result
 
-CHANCE = "these runs cannot tell it from chance; another seed may"
-
 
 class Claim(NamedTuple):
     claim: str
@@ -82,7 +80,6 @@ def figure(
 
 def usually(claim: str, holds: ArrayLike, cause: str) -> Claim:
     found = mean_of(holds)
-    cause = CHANCE if found.contains(0.5) else cause
     return _claim(claim, "yes", found, ".0%", found.low > 0.5, cause, "in {} of runs")
 
 

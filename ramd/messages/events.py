@@ -33,7 +33,6 @@ class StateEvent(Event):
     episode: int
     step: int
     agent: str
-    queued: int = 0  # Runs that will follow this one.
 
 
 class InfoEvent(Event):

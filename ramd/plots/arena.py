@@ -11,6 +11,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.colors import ListedColormap, Normalize
 from matplotlib.patches import Circle, Polygon
 from matplotlib.ticker import MaxNLocator
+from numpy.typing import ArrayLike
 
 from ramd.world.arena import Floats
 from ramd.world.light import LightTask
@@ -45,7 +46,7 @@ def draw_values(axes: Axes, problem: Problem, values: Floats) -> None:
     axes.figure.colorbar(shades, ax=axes, label="value, at the best heading", shrink=0.7)
 
 
-def _draw_map(axes: Axes, problem: Problem, image: Floats, shades: ScalarMappable) -> None:
+def _draw_map(axes: Axes, problem: Problem, image: ArrayLike, shades: ScalarMappable) -> None:
     arena, task = problem.arena, problem.task
     left, bottom, right, top = arena.bounds
     outline = axes.add_patch(Polygon(arena.boundary, fill=False, edgecolor=INK))

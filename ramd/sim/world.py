@@ -1,7 +1,7 @@
 """World files: the floors, the robot and the camera of a simulation."""
 
-from collections.abc import Sequence
 from functools import cached_property
+from itertools import pairwise
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -11,6 +11,7 @@ from pydantic import AfterValidator, Field, ValidationInfo, model_validator
 from ramd.files.toml import read_toml
 from ramd.interfaces.settings import PoseSettings, Settings, beside_the_file
 from ramd.interfaces.shapes import PointSetting, PolygonSetting, ViewSettings
+from ramd.sim.rolling import Ground
 from ramd.vision.markers import MarkerName
 from ramd.vision.painted import paint_polygons
 from ramd.world.arena import Bounds
@@ -70,26 +71,6 @@ class Tracking(Settings):
     hz: float = Field(50, ge=1, le=1000)
 
 
-class FloorPlan:
-    """Which floor lies on top, as a table: the physics asks a hundred times in each move."""
-
-    def __init__(self, floors: Sequence[Floor]) -> None:
-        layers = [(n, floor.polygon) for n, floor in enumerate(floors) if floor.polygon]
-        corners = np.vstack([polygon for _, polygon in layers] or [[(0, 0), (1, 1)]])
-        bounds = Bounds(*corners.min(axis=0).tolist(), *corners.max(axis=0).tolist())
-        labels = paint_polygons(layers, bounds)[::-1]
-        self._floors, self._cells = floors, labels.astype(np.uint8).tobytes()
-        self._rows, self._columns = labels.shape
-        self._corner = complex(bounds.left, bounds.bottom)
-        self._per_metre = self._columns / bounds.width, self._rows / bounds.height
-
-    def at(self, place: complex) -> Floor:
-        place -= self._corner
-        column, row = place.real * self._per_metre[0], place.imag * self._per_metre[1]
-        is_inside = 0 <= row < self._rows and 0 <= column < self._columns
-        return self._floors[self._cells[int(row) * self._columns + int(column)] if is_inside else 0]
-
-
 class World(Settings):
     robot: Body
     camera: Lens | None = None
@@ -106,8 +87,23 @@ class World(Settings):
         return self
 
     @cached_property
-    def floor_plan(self) -> FloorPlan:
-        return FloorPlan(list(self.floors.values()))
+    def ground(self) -> Ground:
+        floors = list(self.floors.values())
+        layers = [(number, floor.polygon) for number, floor in enumerate(floors) if floor.polygon]
+        corners = np.vstack([polygon for _, polygon in layers] or [[(0, 0), (1, 1)]])
+        bounds = Bounds(*corners.min(axis=0).tolist(), *corners.max(axis=0).tolist())
+        labels = paint_polygons(layers, bounds)[::-1].copy()
+        ends = [pair for wall in self.walls for pair in pairwise(complex(*at) for at in wall)]
+        return Ground(
+            labels,
+            complex(bounds.left, bounds.bottom),
+            (labels.shape[1] / bounds.width, labels.shape[0] / bounds.height),
+            np.array([floor.traction for floor in floors], np.float64),
+            np.array([floor.noise for floor in floors], np.float64),
+            np.radians([floor.pull_deg for floor in floors], dtype=np.float64),
+            np.array([complex(*floor.slope) for floor in floors]),
+            np.array([pair for pair in ends if pair[0] != pair[1]], complex).reshape(-1, 2),
+        )
 
 
 def bundled_worlds() -> list[str]:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import ClassVar, Protocol, Self
+from typing import Protocol, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -24,8 +24,6 @@ def pixel_centres(bounds: Bounds, shape: tuple[int, ...]) -> tuple[Floats, Float
 class Classes(Protocol):
     """The thesis's type function. Unlike a plain map, it may depend on where the robot faces."""
 
-    uses_heading: ClassVar[bool]
-
     @property
     def count(self) -> int: ...
 
@@ -36,7 +34,6 @@ class Classes(Protocol):
 class TerrainMap:
     """Classes numbered from 0, in an image that spans `bounds`, top row at the largest y."""
 
-    uses_heading: ClassVar[bool] = False
     labels: Labels
     bounds: Bounds
 
@@ -60,13 +57,15 @@ class TerrainMap:
     def count(self) -> int:
         return int(self.labels.max()) + 1
 
-    def at(self, x: ArrayLike, y: ArrayLike) -> Labels:
-        """The class under each point. Beyond the map, its edge continues."""
+    def pixel_at(self, x: ArrayLike, y: ArrayLike) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+        """The row and column of each point. Beyond the map, its edge continues."""
         rows, columns = self.labels.shape
         column = (np.asarray(x) - self.bounds.left) / self.bounds.width * columns
         row = (self.bounds.top - np.asarray(y)) / self.bounds.height * rows
-        index = row.clip(0, rows - 1).astype(int), column.clip(0, columns - 1).astype(int)
-        return np.asarray(self.labels[index])
+        return row.clip(0, rows - 1).astype(np.intp), column.clip(0, columns - 1).astype(np.intp)
+
+    def at(self, x: ArrayLike, y: ArrayLike) -> Labels:
+        return np.asarray(self.labels[self.pixel_at(x, y)])
 
     def of(self, x: ArrayLike, y: ArrayLike, heading: ArrayLike) -> Labels:
         return self.at(x, y)

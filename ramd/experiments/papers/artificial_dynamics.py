@@ -16,7 +16,7 @@ def experiment(seed: int) -> dict[str, Any]:
         "all combined": RAM_RMAX,
         "wrong classifier": RAM_RMAX | {"classifiers": ["horizontal"]},
     }
-    return {"worlds": ["artificial-dynamics"], "episodes": 30, "seeds": 10, "agents": agents}
+    return {"worlds": ["artificial-dynamics"], "episodes": 30, "seeds": 12, "agents": agents}
 
 
 def claims(runs: Mapping[str, Runs]) -> list[Claim]:

@@ -7,7 +7,10 @@ from ramd.experiments.claims import Claim, Runs, exceeds, figure
 
 SOURCE = "Ribeiro and Hemerly, section 4.2"
 COURSES, COURSES_ON_THE_ROBOT = 20, 5
-UNSTATED = "the paper gives neither the stride, the start, the obstacle's place nor the spread"
+UNSTATED = (
+    "the paper gives neither the start, the stride, the obstacle's place nor the spread, and "
+    "moving the start by 12 cm alone changes these counts by a factor of two"
+)
 
 
 def experiment(seed: int) -> dict[str, Any]:

@@ -29,7 +29,9 @@ def claims(runs: Mapping[str, Runs]) -> list[Claim]:
         exceeds(
             "SCRAM-Rmax arrives in fewer episodes than the combined classifier",
             *(_first_goal(combined), _first_goal(scram), ".1f"),
-            "both stumble on the goal while they explore",
+            "both stumble on the goal while they still explore. In all, SCRAM-Rmax misses it in "
+            f"{(1 - scram.goals).sum(1).mean():.1f} episodes, and the combined classifier in "
+            f"{(1 - combined.goals).sum(1).mean():.1f}",
         ),
         *(
             exceeds(

@@ -5,6 +5,15 @@ from ramd.experiments.claims import Claim, Runs, exceeds, figure
 from ramd.experiments.papers.thesis import RAM_RMAX, RUNS
 
 SOURCE = "Leffler's thesis, section 3.3.2"
+ROUNDING = (
+    "rounded to cells, the steady carpet looks surer than it is, so the robot cuts the lane's "
+    'corner; with projection = "interpolate" it succeeds every time'
+)
+POOLING = (
+    "pooling overstates the carpet's noise, which only keeps the robot in the middle of the lane. "
+    "The thesis's pooled agent gave the goal up as out of reach; ours beats classes even with far "
+    "rougher rocks or a narrower lane"
+)
 
 
 def experiment(seed: int) -> dict[str, Any]:
@@ -21,24 +30,27 @@ def experiment(seed: int) -> dict[str, Any]:
 def claims(runs: Mapping[str, Runs]) -> list[Claim]:
     split, pooled = runs["RAM-Rmax, classes"], runs["RAM-Rmax, none"]
     lost = [(each.exploring.sum(axis=1) + 1).mean() for each in (split, pooled)]
-    pooling = (
-        "a pooled model overstates the carpet's noise but still steers down the lane, since the "
-        "robot looks again after every move; the thesis's pooled agent often judged the goal out "
-        "of reach and drove off, which ours does not"
-    )
     exploring = f"exploring takes {lost[0]:.1f} episodes with classes, and {lost[1]:.1f} without"
     found = []
-    for name, agent, overall, late, cause in [
-        ("with classes", split, 0.61, 0.96, f"it depends on the arena's shape: here {exploring}"),
-        ("without classes", pooled, 0.22, 0.34, pooling),
+    for name, agent, overall, late, causes in [
+        (
+            "with classes",
+            split,
+            0.61,
+            0.96,
+            (f"our arena's shape decides it: {exploring}", ROUNDING),
+        ),
+        ("without classes", pooled, 0.22, 0.34, (POOLING, POOLING)),
     ]:
         goals = agent.goals
         found += [
-            figure(f"RAM-Rmax's success {name}", overall, goals.mean(1), RUNS, ".0%", cause),
-            figure("...in the last 10 episodes", late, goals[:, 10:].mean(1), RUNS, ".0%", cause),
+            figure(f"RAM-Rmax's success {name}", overall, goals.mean(1), RUNS, ".0%", causes[0]),
+            figure(
+                "...in the last 10 episodes", late, goals[:, 10:].mean(1), RUNS, ".0%", causes[1]
+            ),
         ]
     shares = split.goals.mean(axis=1), pooled.goals.mean(axis=1)
-    found.append(exceeds("Classes raise its success", *shares, ".0%", f"{exploring}; {pooling}"))
+    found.append(exceeds("Classes raise its success", *shares, ".0%", exploring))
     for name, label in ("with", "fitted Q, classes"), ("without", "fitted Q, none"):
         for episodes in 20, 40:
             claim = f"Fitted Q's success {name} classes, in {episodes} episodes"

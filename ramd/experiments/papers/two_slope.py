@@ -55,8 +55,8 @@ def claims(runs: Mapping[str, Runs]) -> list[Claim]:
             "No clusters ends with the best single traversal",
             *(late["no clusters"], late[rival], ".1f"),
             f"{rival} does as well. The thesis's locations each differed a little, which only "
-            "an agent without clusters can use; ours are alike within a slope, so all it learns "
-            "from one try at each is noise",
+            "an agent without clusters can use; ours are alike within a slope, and once they "
+            "differ by 5%, it does end best",
         ),
         usually(
             "EM finds the same clusters as single link",
