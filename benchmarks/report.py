@@ -1,10 +1,26 @@
-"""How benchmarks show their rows."""
+"""How benchmarks show their progress and their rows."""
 
-from collections.abc import Iterable, Sequence
+import os
+from collections.abc import Callable, Iterable, Sequence
+from typing import TypeVar
 
 from rich import box
 from rich.console import Console
+from rich.progress import track
 from rich.table import Table
+
+from ramd.experiments.workers import local_workers
+
+T = TypeVar("T")
+
+
+def on_all_cores(job: Callable[[int], T], numbers: Sequence[int]) -> list[T]:
+    """For benchmarks that count moves, and not seconds."""
+    with local_workers(len(os.sched_getaffinity(0))) as map_:
+        results = map_(job, numbers)
+        return list(
+            track(results, total=len(numbers), console=Console(stderr=True), transient=True)
+        )
 
 
 def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -25,7 +25,7 @@ from ramd.planning.tally import Tally
 from ramd.world.errors import UserError
 from ramd.world.steps import Step
 from ramd.world.tasks import Problem
-from ramd.world.terrain import Classes, pixel_centres
+from ramd.world.terrain import Classes
 
 
 class ScramSettings(OptimistSettings):
@@ -66,15 +66,12 @@ class ScramRmax(Optimist):
         if not (maps := chosen_maps(settings.classifiers, problem)):
             raise UserError("classifiers: it chooses among [terrain] tables, and there are none")
         terrain = chosen_terrain(maps, problem)
-        # The planner's classes are the combinations. Find one place where each of them lies.
-        places = np.unique(terrain.labels, return_index=True)[1]
-        x, y = (each.flat[places] for each in pixel_centres(terrain.bounds, terrain.labels.shape))
-        floors = terrain.at(x, y).tolist()
+        combinations = terrain.classes_in(list(maps.values()))
         return terrain, _Panel(
             settings,
             Contest.among(list(maps), settings.margin),
             {name: Ledger(each, Tally(), {}) for name, each in maps.items()},
-            {n: dict(zip(floors, m.at(x, y).tolist(), strict=True)) for n, m in maps.items()},
+            {name: {f: key[n] for f, key in combinations.items()} for n, name in enumerate(maps)},
         )
 
     def report(self) -> Report:

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from ramd.world.pose import Pose
     from ramd.world.steps import Step
     from ramd.world.tasks import Problem
+    from ramd.world.terrain import TerrainMap
 
 
 class Policy(Protocol):
@@ -39,6 +40,7 @@ class Agent(Plugin, ABC):
     # Whether it plans during the next move. If not, the robot waits for it after every step.
     lags: ClassVar[bool] = True
     tasks: ClassVar[tuple[str, ...]] = ("goal", "light", "track")
+    recalls: ClassVar[bool] = False  # Whether it can start from other runs' experience.
 
     @abstractmethod
     def __init__(self, settings: Any, problem: "Problem", seed: int) -> None: ...
@@ -50,6 +52,14 @@ class Agent(Plugin, ABC):
     @abstractmethod
     def learn(self, steps: "Sequence[Step]") -> None:
         """Take in experience. A batch must give the same model as its steps one by one."""
+
+    def recall(self, steps: "Sequence[Step]", terrain: "Mapping[str, TerrainMap]") -> None:
+        """Take in another run's steps, before any of this one's. Only their motion means anything.
+
+        `terrain` has that run's maps under this one's names and class numbers. A class that looks
+        like none of this run's is `NO_MATCH`.
+        """
+        raise NotImplementedError
 
     @abstractmethod
     def plan(self, problem: "Problem") -> Generator[None, None, Policy]:

@@ -29,8 +29,10 @@ CHUNK = 100_000_000
 class Planner:
     """Solves a board, starting each time from its last solution."""
 
-    def __init__(self, board: Board, projection: Projection = "interpolate") -> None:
-        self.board = board
+    def __init__(
+        self, board: Board, projection: Projection = "interpolate", tolerance: float = TOLERANCE
+    ) -> None:
+        self.board, self._tolerance = board, tolerance
         self._projection = projection
         self._ground = lay_ground(board)
         self._schedules = schedules(board.grid)
@@ -105,7 +107,7 @@ class Planner:
             return False
         # Successive sweeps run in opposite directions, so compare like with like.
         ratio = math.sqrt(max(changes[-1] / changes[-3], changes[-2] / changes[-4]))
-        allowed = TOLERANCE * max(abs(board.highest_value), abs(board.out_value))
+        allowed = self._tolerance * max(abs(board.highest_value), abs(board.out_value))
         ratio = max(ratio, LEAST_RATIO)
         return changes[-1] * ratio <= allowed * (1 - ratio)
 

@@ -3,9 +3,10 @@
 import copy
 from collections.abc import Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Self
 
-from ramd.config.loading import Config, parse_config
+from ramd.config.loading import parse_config
 from ramd.interfaces.classifiers import map_terrain
 from ramd.sim.rendering import Renderer
 from ramd.sim.world import World, load_world, world_path
@@ -47,15 +48,17 @@ class Scenario:
         world, path = load_world(name), world_path(name)
         name = str(path.absolute()) if name.endswith(".toml") else name
         with blaming(f"{path}: "):
-            tables = setup_tables(name, world)
-        with blaming(f"{path}: setup."):
-            return cls.of(path.stem, world, parse_config(tables, path))
+            return cls.of(path.stem, world, path, name)
 
     @classmethod
-    def of(cls, name: str, world: World, config: Config) -> Self:
-        scene, classifiers = config.scene, config.classifiers()
-        if any(each.surveys for each in classifiers.values()):
-            scene = scene._replace(picture=Renderer(world).render(robot=None))
-        terrain = map_terrain(classifiers, scene)
+    def of(cls, name: str, world: World, path: Path = Path(), source: str = "demo") -> Self:
+        """`path` and `source` say where it came from: the file, and its name for the devices."""
+        tables = setup_tables(source, world)
+        with blaming("setup."):
+            config = parse_config(tables, path)
+            scene, classifiers = config.scene, config.classifiers()
+            if any(each.surveys for each in classifiers.values()):
+                scene = scene._replace(picture=Renderer(world).render(robot=None))
+            terrain = map_terrain(classifiers, scene)
         problem = Problem(config.task.build(), config.arena, terrain, config.actions)
         return cls(name, world, problem, config.resolved() | {"name": name, "state_dir": None})

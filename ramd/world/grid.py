@@ -23,9 +23,13 @@ class Grid(NamedTuple):
     @classmethod
     def fitting(cls, bounds: Bounds, headings: int = 24) -> Self:
         """Cells of 25 mm, finer in a very small arena and coarser in a very large one."""
-        area = bounds.width * bounds.height
-        cells = min(max(area / USUAL_CELL_METRES**2, FEWEST_CELLS), MOST_CELLS)
-        side = math.sqrt(area / cells)
+        cells = bounds.width * bounds.height / USUAL_CELL_METRES**2
+        return cls.of_about(cells, bounds, headings)
+
+    @classmethod
+    def of_about(cls, cells: float, bounds: Bounds, headings: int) -> Self:
+        """Square cells, as near to this many as is sensible."""
+        side = math.sqrt(bounds.width * bounds.height / min(max(cells, FEWEST_CELLS), MOST_CELLS))
         columns, rows = round(bounds.width / side), round(bounds.height / side)
         return cls(bounds, max(columns, 2), max(rows, 2), headings)
 

@@ -1,7 +1,7 @@
 """Which kind of floor lies where: the thesis's clustering function, as a look-up table."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
 from typing import Protocol, Self
 
@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from ramd.world.arena import Bounds, Floats
 
 Labels = NDArray[np.uint16]
+NO_MATCH = np.iinfo(np.uint16).max
 
 
 def pixel_centres(bounds: Bounds, shape: tuple[int, ...]) -> tuple[Floats, Floats]:
@@ -36,6 +37,10 @@ class TerrainMap:
 
     labels: Labels
     bounds: Bounds
+    _: KW_ONLY
+    unknown: int | None = None  # The class that stands for floor that has not been seen.
+    # A row for each class. In any map of the same method, the same floor is nearer than 1.
+    looks: Floats | None = None
 
     @classmethod
     def uniform(cls, bounds: Bounds) -> Self:
@@ -56,6 +61,26 @@ class TerrainMap:
     @cached_property
     def count(self) -> int:
         return int(self.labels.max()) + 1
+
+    def classes_in(self, others: Sequence["TerrainMap"]) -> dict[int, tuple[int, ...]]:
+        """For each class of a combination, its class in each of the maps that were combined."""
+        own, places = np.unique(self.labels, return_index=True)
+        x, y = (each.flat[places] for each in pixel_centres(self.bounds, self.labels.shape))
+        classes = np.reshape([each.at(x, y) for each in others], (len(others), len(own)))
+        return dict(zip(own.tolist(), map(tuple, classes.T.tolist()), strict=True))
+
+    def matched_to(self, other: "TerrainMap") -> "TerrainMap":
+        """This map, with each class numbered as the one of `other` that looks the same."""
+        numbers = np.full(self.count, NO_MATCH, np.uint16)
+        mine, theirs = self.looks, other.looks
+        if mine is not None and theirs is not None and mine.shape[1] == theirs.shape[1]:
+            gaps = np.linalg.norm(mine[:, None] - theirs, axis=2)
+            gaps[:, np.arange(other.count) == other.unknown] = np.inf
+            is_alike = (gaps.min(axis=1) < 1) & (np.arange(self.count) != self.unknown)
+            numbers[is_alike] = gaps.argmin(axis=1)[is_alike]
+        elif np.array_equal(self.labels, other.labels):
+            return self
+        return TerrainMap(numbers[self.labels], self.bounds)
 
     def pixel_at(self, x: ArrayLike, y: ArrayLike) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
         """The row and column of each point. Beyond the map, its edge continues."""

@@ -1,0 +1,299 @@
+"""An extended Kalman filter over the unknowns of `motion`, which also learns each floor's noise.
+
+A move that is far from its prediction has one of three causes, told apart by what went before:
+
+| Before it | Cause | Response |
+|---|---|---|
+| Few moves on this floor, or of this action | a wrong prior | widen the prior, and learn |
+| A run of errors in one direction | the floor has changed | the same, and say so |
+| Neither | a skid | remember it as one, and learn little |
+"""
+
+import math
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ramd.agents.adaptive.motion import (
+    EFFORT,
+    FEELERS,
+    FIRST_ACTION,
+    GRIP,
+    PER_FLOOR,
+    SLOPE_X,
+    Indices,
+    Situation,
+    first_floor,
+    predict,
+    size_of,
+)
+from ramd.planning.jit import kernel
+from ramd.world.arena import Floats
+
+# Priors, as standard deviations. Lengths are in strides, and angles in radians.
+FLOOR_PRIOR = np.array([0.3, 0.15, 0.1, 0.15, 0.15])  # grip, extra turning, pull, slope, slope
+OWN_PART = 0.02
+NOISE_PRIOR, NOISE_PRIOR_MOVES, NOISE_MEMORY_MOVES = np.array([0.08, 0.04, 0.1]), 3, 200
+LEAST_NOISE = 0.005
+DRIFT, AFTER_A_BREAK = 0.004, 0.1  # Of all speeds, in one move and between runs: a battery.
+
+SURPRISE = 20.0  # A squared Mahalanobis distance, which Gaussian noise exceeds once in 6000 moves.
+YOUNG_MOVES = 4
+# A CUSUM test, in standard deviations. Three surprises in a row pass it, and two skids cannot.
+SLACK, CLIP, ALARM = 1.0, 3.5, 7.0
+MOVES_BEFORE_AN_ALARM = 6
+# How much a skid, and any other move, may add to the noise, in variances. If skids counted for
+# more, they would swell it until they passed for noise.
+MOST_FROM_A_SKID, MOST_FROM_A_MOVE = 4, 16
+REMEMBERED_MOVES = 1024
+FORGOTTEN = -1
+
+
+class Belief(NamedTuple):
+    commands: Floats
+    has_slopes: bool
+    drift: float
+    mean: Floats
+    covariance: Floats
+    # Each floor and action's own part is a filter to itself: [floor, action, axis].
+    own_mean: Floats
+    own_variance: Floats
+    noise_sums: Floats  # [floor, axis]
+    noise_moves: Floats  # [floor]
+    tries: NDArray[np.int64]  # [floor, action], since the floor last changed
+    runs_of_error: Floats  # [floor, unknown, sign]
+    # The latest moves, in a ring. Errors are in strides and radians.
+    errors: Floats  # [move, axis]
+    error_causes: Indices  # [move, (floor, action, whether it was a skid)]
+
+    @classmethod
+    def prior(
+        cls, commands: Floats, floors: int, stride: float, has_slopes: bool, drift: float = DRIFT
+    ) -> Self:
+        """`stride` is a guess, good to a factor of a few. Even the way of travel is open."""
+        actions = len(commands)
+        floor = FLOOR_PRIOR * (has_slopes | (np.arange(PER_FLOOR) < SLOPE_X))
+        own = np.array([stride, stride, 1]) * (OWN_PART if commands[:, :2].any() else 1)
+        deviations = np.concatenate([[stride, 1.5], np.tile(own, actions), np.tile(floor, floors)])
+        return cls(
+            commands,
+            has_slopes,
+            drift,
+            np.pad([stride, 1.5], (0, len(deviations) - 2)),
+            np.diag(deviations**2),
+            np.zeros((floors, actions, 3)),
+            np.full((floors, actions, 3), OWN_PART**2),
+            np.tile(NOISE_PRIOR**2 * NOISE_PRIOR_MOVES, (floors, 1)),
+            np.full(floors, float(NOISE_PRIOR_MOVES)),
+            np.zeros((floors, actions), np.int64),
+            np.zeros((floors, PER_FLOOR, 2)),
+            np.zeros((REMEMBERED_MOVES, 3)),
+            np.full((REMEMBERED_MOVES, 3), FORGOTTEN, np.intp),
+        )
+
+    def after_a_break(self) -> None:
+        """The robot may have been charged, or mended."""
+        _drift(self, AFTER_A_BREAK)
+
+    def copy(self) -> Self:
+        return self._make(part.copy() if isinstance(part, np.ndarray) else part for part in self)
+
+
+class Forecast(NamedTuple):
+    twist: Floats
+    doubt: Floats  # The covariance that more experience would remove.
+    noise: Floats  # The variance along each axis that it would not.
+    floor: int  # The one that most feelers are on.
+    columns: Indices
+    slopes: Floats
+
+
+@kernel
+def forecast(belief: Belief, size: tuple[float, float], situation: Situation) -> Forecast:
+    twist, columns, slopes = predict(belief.mean, belief.commands, size, situation)
+    action, floors = situation.action, situation.floors
+    floor = np.bincount(floors).argmax()
+    doubt, noise = np.zeros((3, 3)), np.zeros(3)
+    for one in range(len(columns)):
+        for other in range(len(columns)):
+            shared = belief.covariance[columns[one], columns[other]]
+            if shared:
+                for axis in range(3):
+                    for second in range(3):
+                        doubt[axis, second] += slopes[axis, one] * shared * slopes[second, other]
+    for axis in range(3):
+        unit = size[0] if axis < 2 else 1.0
+        twist[axis] += belief.own_mean[floor, action, axis] * unit
+        doubt[axis, axis] += belief.own_variance[floor, action, axis] * unit**2
+        for under in floors:
+            noise[axis] += belief.noise_sums[under, axis] / belief.noise_moves[under] / FEELERS
+        noise[axis] = (noise[axis] + LEAST_NOISE**2) * (unit * belief.commands[action, EFFORT]) ** 2
+    return Forecast(twist, doubt, noise, floor, columns, slopes)
+
+
+@kernel
+def update(belief: Belief, situation: Situation, twist: Floats, number: int) -> tuple[float, int]:
+    """Learn move `number`, in place. Returns its log likelihood, and any floor that changed."""
+    if number == 0:  # Grip is measured against the first floor's.
+        anchor = first_floor(belief.commands) + PER_FLOOR * situation.floors[0] + GRIP
+        belief.covariance[anchor, anchor] = 0
+        belief.covariance[anchor + 1, anchor + 1] = 0
+    _drift(belief, belief.drift)
+    size = size_of(belief.mean, belief.commands)
+    expected = forecast(belief, size, situation)
+    floor, action, error = expected.floor, situation.action, twist - expected.twist
+    precision, determinant = _inverse(expected.doubt + np.diag(expected.noise))
+    distance = _product(precision, error, error)
+    # Student's t, so that one skid cannot settle a contest between hypotheses.
+    likelihood = -0.5 * math.log(determinant) - 4 * math.log1p(distance / 5)
+
+    is_young = belief.tries[floor].sum() < YOUNG_MOVES or belief.tries[floor, action] < 2
+    has_changed = _sounds_alarm(belief, expected, precision, error) and not is_young
+    is_skid = distance > SURPRISE and not (is_young or has_changed)
+    if has_changed:
+        _forget(belief, floor, number)
+    if has_changed or (is_young and distance > SURPRISE):
+        _widen(belief, situation, floor, size[0], min(max(distance / SURPRISE, 1), 25))
+        expected = forecast(belief, size, situation)
+    noise = expected.noise * (distance if is_skid else 1)
+    _correct(belief, expected, action, size[0], error, noise)
+    _remember(belief, expected, action, size[0], error, noise, number, is_skid)
+    return likelihood, floor if has_changed else -1
+
+
+@kernel
+def _drift(belief: Belief, share: float) -> None:
+    bare = first_floor(belief.commands)
+    for one in range(bare):
+        for other in range(bare):
+            belief.covariance[one, other] += share**2 * belief.mean[one] * belief.mean[other]
+
+
+@kernel
+def _sounds_alarm(belief: Belief, expected: Forecast, precision: Floats, error: Floats) -> bool:
+    runs, first = belief.runs_of_error[expected.floor], first_floor(belief.commands)
+    for part in range(PER_FLOOR):
+        way = np.zeros(3)
+        for column in range(len(expected.columns)):
+            if expected.columns[column] == first + PER_FLOOR * expected.floor + part:
+                way += expected.slopes[:, column]
+        size = math.sqrt(_product(precision, way, way))
+        along = min(max(_product(precision, way, error) / (size + 1e-9), -CLIP), CLIP)
+        runs[part, 0] = max(runs[part, 0] + along - SLACK, 0)
+        runs[part, 1] = max(runs[part, 1] - along - SLACK, 0)
+    sounds = bool(runs.max() > ALARM)
+    if sounds:
+        runs[:] = 0
+    return sounds
+
+
+@kernel
+def _forget(belief: Belief, floor: int, number: int) -> None:
+    """Old skids still say how often the floor skids, but the latest were the change itself."""
+    belief.tries[floor] = 0
+    belief.noise_sums[floor] *= 2 * NOISE_PRIOR_MOVES / belief.noise_moves[floor]
+    belief.noise_moves[floor] = 2 * NOISE_PRIOR_MOVES
+    for slot in range(REMEMBERED_MOVES):
+        if belief.error_causes[slot, 0] == floor:
+            is_recent = (number - slot) % REMEMBERED_MOVES <= MOVES_BEFORE_AN_ALARM
+            belief.error_causes[slot, 0 if is_recent else 1] = FORGOTTEN
+
+
+@kernel
+def _widen(belief: Belief, situation: Situation, floor: int, stride: float, scale: float) -> None:
+    """Blame whatever is newest: the action, else the floor, else the two together."""
+    action, tries = situation.action, belief.tries
+    if tries[:, action].sum() == 0 and (tries[floor].sum() > 0 or tries.sum() == 0):
+        for other in range(len(belief.commands)):  # If one is not as its wheels say, none need be.
+            for axis in range(3 if tries[:, other].sum() == 0 else 0):
+                at, unit = FIRST_ACTION + 3 * other + axis, stride if axis < 2 else 1.0
+                belief.covariance[at, at] += (scale if other == action else 1) * (0.3 * unit) ** 2
+        return
+    for part in range(PER_FLOOR if belief.has_slopes else SLOPE_X):
+        at = first_floor(belief.commands) + PER_FLOOR * floor + part
+        belief.covariance[at, at] += scale * FLOOR_PRIOR[part] ** 2
+    belief.own_variance[floor, action] += scale * 0.05**2
+
+
+@kernel
+def _correct(
+    belief: Belief, expected: Forecast, action: int, stride: float, error: Floats, noise: Floats
+) -> None:
+    precision, _ = _inverse(expected.doubt + np.diag(noise))
+    mean, covariance, count = belief.mean, belief.covariance, len(belief.mean)
+    shared, gain = np.zeros((3, count)), np.zeros((3, count))
+    for axis in range(3):
+        for column in range(len(expected.columns)):
+            slope = expected.slopes[axis, column]
+            if slope:
+                row = covariance[expected.columns[column]]
+                for other in range(count):
+                    shared[axis, other] += slope * row[other]
+    for axis in range(3):
+        unit, pull = stride if axis < 2 else 1.0, 0.0
+        for second in range(3):
+            pull += precision[axis, second] * error[second]
+            for other in range(count):
+                gain[axis, other] += precision[axis, second] * shared[second, other]
+        own = expected.floor, action, axis
+        belief.own_mean[own] += belief.own_variance[own] * unit * pull
+        belief.own_variance[own] *= 1 - belief.own_variance[own] * unit**2 * precision[axis, axis]
+    for one in range(count):
+        if shared[0, one] or shared[1, one] or shared[2, one]:
+            mean[one] += gain[0, one] * error[0] + gain[1, one] * error[1] + gain[2, one] * error[2]
+            for other in range(one + 1):  # Mirrored, or rounding would make it lopsided.
+                fall = gain[0, one] * shared[0, other] + gain[1, one] * shared[1, other]
+                covariance[one, other] -= fall + gain[2, one] * shared[2, other]
+                covariance[other, one] = covariance[one, other]
+
+
+@kernel
+def _remember(
+    belief: Belief,
+    expected: Forecast,
+    action: int,
+    stride: float,
+    error: Floats,
+    noise: Floats,
+    number: int,
+    is_skid: bool,
+) -> None:
+    """The noise is learned from what the correction leaves unexplained."""
+    floor, slot = expected.floor, number % REMEMBERED_MOVES
+    precision, _ = _inverse(expected.doubt + np.diag(noise))
+    fading = min(NOISE_MEMORY_MOVES / belief.noise_moves[floor], 1)
+    for axis in range(3):
+        unit = stride if axis < 2 else 1.0
+        left = noise[axis] * (precision[axis] * error).sum()
+        usual = expected.noise[axis]
+        square = left**2 + usual * max(1 - usual * precision[axis, axis], 0)
+        square = min(square, usual * (MOST_FROM_A_SKID if is_skid else MOST_FROM_A_MOVE))
+        square /= (unit * belief.commands[action, EFFORT]) ** 2
+        belief.noise_sums[floor, axis] = fading * belief.noise_sums[floor, axis] + square
+        belief.errors[slot, axis] = left / unit
+    belief.noise_moves[floor] = fading * belief.noise_moves[floor] + 1
+    belief.tries[floor, action] += 1
+    causes = belief.error_causes[slot]
+    causes[0], causes[1], causes[2] = floor, action, is_skid
+
+
+@kernel
+def _inverse(matrix: Floats) -> tuple[Floats, float]:
+    """Of a 3 x 3 matrix, with its determinant. A call to LAPACK would cost ten times as much."""
+    inverse = np.empty((3, 3))
+    for row in range(3):
+        for column in range(3):
+            a, b, c, d = (column + 1) % 3, (column + 2) % 3, (row + 1) % 3, (row + 2) % 3
+            inverse[row, column] = matrix[a, c] * matrix[b, d] - matrix[a, d] * matrix[b, c]
+    determinant = float((matrix[0] * inverse[:, 0]).sum())
+    return inverse / determinant, determinant
+
+
+@kernel
+def _product(matrix: Floats, one: Floats, other: Floats) -> float:
+    total = 0.0
+    for row in range(3):
+        for column in range(3):
+            total += one[row] * matrix[row, column] * other[column]
+    return total

@@ -1,0 +1,56 @@
+"""Acting: one backup from the exact pose, with all that the wheels would cross from there."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from ramd.agents.adaptive.hypotheses import Hypothesis
+from ramd.agents.adaptive.outcomes import Outlook
+from ramd.agents.adaptive.parts import Parts
+from ramd.agents.options import best_of, lots
+from ramd.planning.lookahead import Lookahead, relocate
+from ramd.world.pose import Pose
+from ramd.world.steps import Step
+from ramd.world.terrain import TerrainMap
+
+# The most that it pays to try something, as a share of the goal's reward over the edge's.
+CURIOSITY = 0.02
+
+
+@dataclass(frozen=True, eq=False)
+class AdaptivePolicy:
+    hypothesis: Hypothesis
+    maps: Mapping[str, TerrainMap]
+    numbers: Mapping[str, int]  # Of the actions.
+    lookahead: Lookahead
+    parts: Parts
+    seed: int
+
+    def act(self, pose: Pose, newest: Step | None) -> str:
+        return self.weigh(pose, newest)[0]
+
+    def weigh(self, pose: Pose, newest: Step | None) -> tuple[str, float]:
+        """The best action, and the chance that it ends out of bounds."""
+        hypothesis, problem = self._having_learned(newest), self.lookahead.problem
+        names, outlook = list(problem.actions), Outlook(hypothesis.belief, self.parts)
+        actions = [self.numbers[name] for name in names]
+        curiosity = CURIOSITY * (problem.task.rewards.goal - problem.task.rewards.out_of_bounds)
+        felt = hypothesis.feel(self.maps, pose, hypothesis.bare_twists(actions))
+        models = [
+            outlook.at(hypothesis.situation(action, pose, floors), curiosity)
+            for action, floors in zip(actions, map(hypothesis.partition.floors, felt), strict=True)
+        ]
+        name = best_of(
+            names, self.lookahead.q(pose, models), lots(self.seed, hypothesis.moves, pose)
+        )
+        chosen = models[names.index(name)]
+        x, y, _ = relocate(pose, [chosen])
+        return name, float(chosen.weights @ ~problem.arena.stays_inside(pose, x, y))
+
+    def _having_learned(self, step: Step | None) -> Hypothesis:
+        if step is None:
+            return self.hypothesis
+        hypothesis, action = self.hypothesis.copy(), self.numbers[step.action]
+        felt, twist = hypothesis.read(self.maps, step, action)
+        floors = hypothesis.partition.floors(felt)
+        hypothesis.learn(hypothesis.situation(action, step.before, floors), twist)
+        return hypothesis
