@@ -16,7 +16,9 @@ VARIANTS = {"nothing": Parts()} | {name: Parts(**{name: False}) for name in Part
 def regrets_in(seed: int, index: int) -> list[float]:
     problem, best = world(seed, index).problem, true_score(seed, index).reward
     agents = (type("Ablated", (RamAdaptive,), {"parts": parts}) for parts in VARIANTS.values())
-    return [best - score(seed, index, partial(a, AdaptiveSettings(), problem)).reward for a in agents]
+    return [
+        best - score(seed, index, partial(a, AdaptiveSettings(), problem)).reward for a in agents
+    ]
 
 
 def run(seed: int) -> dict[str, float]:

@@ -24,6 +24,7 @@ HOMES = {
     "fixed": ("sandbag", {"actions": ["forward", "left"]}),
     "naive": ("two-slope", {"classifiers": ["slope"]}),
     "q-learning": ("sandbag", {}),
+    "ram-adaptive": ("real-dynamics", {}),
     "ram-naive": ("two-slope", {}),
     "ram-rmax": ("sandbag", {"grid": COARSE}),
     "rmax": ("sandbag", {"known_after": 1}),

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from benchmarks.homing import drive_all_night
 from benchmarks.learning.scores import Score, score, true_score, world
 from benchmarks.learning.truth import TrueModel
 from benchmarks.learning.worlds import KINDS, WORLDS
@@ -56,7 +57,7 @@ def contest(seed: int, index: int) -> Contest:
 
 
 def run(seed: int) -> dict[str, float]:
-    return summarize(on_all_cores(partial(contest, seed), range(WORLDS)))
+    return summarize(on_all_cores(partial(contest, seed), range(WORLDS))) | drive_all_night(seed)
 
 
 def summarize(contests: list[Contest]) -> dict[str, float]:

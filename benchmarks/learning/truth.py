@@ -11,9 +11,8 @@ from collections.abc import Generator, Sequence
 
 import numpy as np
 
-from ramd.agents.adaptive.plan import cautious, grid_for
+from ramd.agents.adaptive.plan import grid_for, lay_cautiously
 from ramd.interfaces import Agent, Policy
-from ramd.planning.board import Board
 from ramd.planning.lookahead import Lookahead
 from ramd.planning.model import ActionModel
 from ramd.planning.planner import Planner
@@ -32,7 +31,7 @@ _SKIDS = [(cmath.rect(1, n * math.tau / 16), (n % 4 - 1.5) / 2) for n in range(1
 
 class TrueModel(Agent):
     def __init__(self, scenario: Scenario) -> None:
-        self._world, self._problem = scenario.world, cautious(scenario.problem)
+        self._world, self._problem = scenario.world, scenario.problem
         self._floors, self._ground = list(self._world.floors.values()), self._world.ground
         bounds = self._problem.arena.bounds
         x, y = pixel_centres(bounds, (240, 320))
@@ -40,10 +39,9 @@ class TrueModel(Agent):
         terrain = TerrainMap(under.astype(np.uint16), bounds)
         self._seconds = 0.0
         means = np.abs([each.weights @ each.offsets for each in self._on(0)]).max(axis=0)
-        self.grid = grid = grid_for(self._problem, means[0])
-        self._planner = Planner(
-            Board.lay(self._problem.task, self._problem.arena, terrain, grid, 1)
-        )
+        self.grid = grid_for(self._problem, means[0])
+        self._problem, board = lay_cautiously(self._problem, terrain, self.grid, 1)
+        self._planner = Planner(board)
         self._planned_at = math.inf
 
     def recharge(self) -> None:

@@ -12,6 +12,7 @@ import structlog
 import trio
 
 from ramd import __version__
+from ramd.agents.adaptive import RamAdaptive
 from ramd.app import systemd
 from ramd.app.wiring import make_daemon, make_setup
 from ramd.config.loading import Config
@@ -68,6 +69,8 @@ async def _serve(config: Config, companion: Companion | None, wanted: trio.Cance
         log.info("preparing the agent; the first start compiles its planner", version=__version__)
         systemd.notify("STATUS=preparing the agent")
         await in_thread(config.agent.plugin.warm_up)
+        if setup.drives_home:
+            await in_thread(RamAdaptive.warm_up)
         connection = Connection(mqtt, bridge)
         daemon = make_daemon(config, setup, folder, connection)
         face = MqttFace(config.tables.name, connection, daemon)

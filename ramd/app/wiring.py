@@ -47,7 +47,18 @@ def make_setup(config: Config) -> Setup:
         with blaming("agent."):
             make_agent(config.agent, replace(problem, terrain=blank | terrain), 0)
     settings, still = config.resolved(), config.task.still_seconds
-    return Setup(problem, classifiers, scene, config.agent, still, settings, _meaning(config))
+    drives_home = config.task.reset == "drive"
+    return Setup(
+        problem,
+        classifiers,
+        scene,
+        config.agent,
+        still,
+        drives_home,
+        config.reserved,
+        settings,
+        _meaning(config),
+    )
 
 
 def make_daemon(config: Config, setup: Setup, folder: StateFolder, bus: Bus) -> Daemon:
@@ -66,6 +77,7 @@ def make_daemon(config: Config, setup: Setup, folder: StateFolder, bus: Bus) -> 
         Drive(robot, tables.robot.settle_seconds, changes),
         capture,
         Tracker(source, tables.pose.latency_seconds, changes),
+        Learner(changes),
         Learner(changes),
     )
     return Daemon(parts, camera, partial(_reread, config))
@@ -93,7 +105,14 @@ def _reread(running: Config) -> Setup:
 
 def _meaning(config: Config) -> dict[str, Any]:
     """With any of these changed, the same recorded step would describe another motion."""
-    keys = {"robot.driver", "task.kind", "pose.source", "camera.floor_points", "camera.resolution"}
+    keys = {
+        "robot.driver",
+        "task.kind",
+        "task.reset_only",
+        "pose.source",
+        "camera.floor_points",
+        "camera.resolution",
+    }
     keys |= {f"actions.{name}" for name in config.tables.actions}
     keys |= {f"robot.{key}" for key in config.robot.plugin.motion_keys}
     return {key: value for key, value in _by_key(config.resolved()).items() if key in keys}

@@ -22,6 +22,7 @@ class Table(StrEnum):
     STEPS = "steps"
     EPISODES = "episodes"
     SUMMARY = "summary"
+    HOMING = "homing"
 
 
 Results = Annotated[Path | None, typer.Option(help="An experiment's folder, instead of --config.")]
@@ -63,7 +64,7 @@ def export(
 ) -> None:
     """Write the newest run, or the chosen ones, to standard output."""
     from ramd.journal.export import write_csv, write_mcap
-    from ramd.journal.reading import StepRow, find_runs, read_steps
+    from ramd.journal.reading import HOMING_COLUMNS, StepRow, find_runs, read_homing, read_steps
     from ramd.journal.schema import read_only
 
     if file_format is Format.MCAP and table is not Table.STEPS:
@@ -78,6 +79,9 @@ def export(
             write_mcap(steps, sys.stdout.buffer)
         elif table is Table.STEPS:
             write_csv(StepRow._fields, steps, sys.stdout)
+        elif table is Table.HOMING:
+            moves = (move for each in ids for move in read_homing(database, each))
+            write_csv(HOMING_COLUMNS, moves, sys.stdout)
         else:
             from ramd.experiments.results import episode_table, read_groups, summary_table
 

@@ -34,7 +34,12 @@ class Config:
 
     @property
     def actions(self) -> dict[str, Move]:
-        return {name: action.named(name) for name, action in self.tables.actions.items()}
+        """Those that an agent may choose."""
+        return self.task.open_actions(self.tables.actions)
+
+    @property
+    def reserved(self) -> dict[str, Move]:
+        return {name: self.tables.actions[name].named(name) for name in self.task.reset_only}
 
     @property
     def scene(self) -> Scene:

@@ -48,7 +48,8 @@ class TaskTable(Settings):
     max_steps: Steps = 150
     start_tolerance: ToleranceTable = ToleranceTable()
     still_seconds: float = Field(2.0, ge=0, le=600)
-    reset: Literal["manual"] = "manual"
+    reset: Literal["manual", "drive"] = "manual"
+    reset_only: list[str] = Field([])  # Actions that are kept for driving back to the start.
 
     @abstractmethod
     def build(self) -> Task: ...
@@ -56,6 +57,13 @@ class TaskTable(Settings):
     def check(self, arena: Arena, actions: Mapping[str, object]) -> None:
         with blaming("task.start: "):
             arena.require_inside(self.start.x, self.start.y)
+        for name in set(self.reset_only) - actions.keys():
+            raise UserError(f"task.reset_only: no action is {name!r}; {suggest(name, actions)}")
+        if len(actions.keys() - set(self.reset_only)) < 2:
+            raise UserError("task.reset_only: leave the agent at least 2 actions")
+
+    def open_actions(self, actions: Mapping[str, MoveTable]) -> dict[str, Move]:
+        return {n: move.named(n) for n, move in actions.items() if n not in self.reset_only}
 
     def _common(self) -> dict[str, Any]:
         metres, degrees = self.start_tolerance.metres, self.start_tolerance.heading_deg
@@ -77,7 +85,7 @@ class RewardsTable(Settings):
 
 
 class GoalTable(TaskTable):
-    usual_agent = "ram-rmax"
+    usual_agent = "ram-adaptive"
     kind: Literal["goal"] = "goal"
     goal: CircleTable
     rewards: RewardsTable = RewardsTable()

@@ -66,7 +66,10 @@ class Daemon:
     def hung_task(self) -> str | None:
         """A task that is stuck where no deadline can reach it."""
         parts = self.parts
-        since = {"planning": parts.learner.busy_since, "journal": parts.storage.busy_since}
+        since = {
+            "planning": min(parts.learner.busy_since, parts.homer.busy_since),
+            "journal": parts.storage.busy_since,
+        }
         for task in parts.drive, parts.capture, parts.tracker:
             if task:
                 since[task.supervisor.name] = task.supervisor.alive_at
@@ -103,6 +106,7 @@ class Daemon:
             nursery.start_soon(parts.tracker.run)
             nursery.start_soon(parts.drive.run)
             nursery.start_soon(parts.learner.run)
+            nursery.start_soon(parts.homer.run)
             nursery.start_soon(self._stepper.run)
             nursery.start_soon(self._reporter.report_health)
             nursery.start_soon(self._reporter.report_poses)

@@ -3,13 +3,14 @@
 import json
 import math
 from collections import deque
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Generator, Iterator
 from dataclasses import dataclass, field
 
 import trio
 
 from ramd.daemon.changes import Changes
 from ramd.interfaces import Agent, Policy, Report
+from ramd.journal.history import Lesson
 from ramd.links.blocking import in_thread
 from ramd.world.steps import Step
 from ramd.world.tasks import Problem
@@ -22,7 +23,7 @@ _Thought = Generator[None, None, _Plan]
 class _Pupil:
     agent: Agent
     problem: Problem
-    history: Iterator[Sequence[Step]]
+    history: Iterator[Lesson]
     lessons: deque[Step] = field(default_factory=deque)
     is_warm: bool = False
 
@@ -31,8 +32,11 @@ class _Pupil:
         if not self.is_warm:  # Or else the loop would have to wait for the compiler.
             self.agent.warm_up()
             self.is_warm = True
-        for batch in self.history:
-            self.agent.learn(batch)
+        for steps, terrain in self.history:
+            if terrain is None:
+                self.agent.learn(steps)
+            else:
+                self.agent.recall(steps, terrain)
             yield
         while self.lessons:
             self.agent.learn([self.lessons.popleft()])
@@ -60,21 +64,25 @@ class Learner:
         self.busy_since = math.inf
         self._changes = changes
         self._pupil: _Pupil | None = None
-        self._outdated = False
-        self._policy: Policy | None = None
+        self._outdated = self._has_overheard = False
+        self.policy: Policy | None = None
 
-    def begin(
-        self, run_id: int, agent: Agent, problem: Problem, history: Iterator[Sequence[Step]]
-    ) -> None:
+    def begin(self, run_id: int, agent: Agent, problem: Problem, history: Iterator[Lesson]) -> None:
         """`history` is read in the worker thread."""
         self._pupil, self.unseen, self.failure = _Pupil(agent, problem, history), None, None
         self.run_id, self.report = run_id, Report()
         self._replan()
 
     def pose(self, problem: Problem) -> None:
-        if self._pupil:
+        if self._pupil and (self._pupil.problem is not problem or self._has_overheard):
             self._pupil.problem = problem
             self._replan()
+
+    def overhear(self, step: Step) -> None:
+        """Keep a step for the next `pose`, and spend no time on it now."""
+        if self._pupil:
+            self._pupil.lessons.append(step)
+            self._has_overheard = True
 
     def hold(self, step: Step) -> None:
         self.unseen = step
@@ -88,12 +96,13 @@ class Learner:
             self._replan()
 
     async def wait_policy(self) -> Policy:
-        await self._changes.wait_until(lambda: self._policy)
-        assert self._policy is not None
-        return self._policy
+        await self._changes.wait_until(lambda: self.policy)
+        assert self.policy is not None
+        return self.policy
 
     def _replan(self) -> None:
-        self._outdated, self._policy = self.failure is None, None
+        self._has_overheard = False
+        self._outdated, self.policy = self.failure is None, None
         self._changes.notify()
 
     async def run(self) -> None:
@@ -107,7 +116,7 @@ class Learner:
                     self.busy_since = trio.current_time()
                     plan = await in_thread(_advance, thought)
                 if plan and not self._outdated:
-                    self._policy, self.report = plan
+                    self.policy, self.report = plan
                     self.plan_seconds = trio.current_time() - started
             except Exception as error:
                 if self._pupil is pupil:

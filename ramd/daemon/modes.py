@@ -33,7 +33,7 @@ _MODES: list[tuple[Mode, Callable[["State"], object], Callable[["State"], str | 
     (Mode.PAUSED, lambda s: s.paused_because, lambda s: s.paused_because),
     (Mode.WAITING, lambda s: s.waiting_for, lambda s: s.waiting_for),
     (Mode.RUNNING, lambda s: s.run and s.run.in_episode, lambda s: None),
-    (Mode.RESETTING, lambda s: True, lambda s: "put the robot at the start"),
+    (Mode.RESETTING, lambda s: True, lambda s: s.run.reset_reason if s.run else None),
 ]
 
 

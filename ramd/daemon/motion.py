@@ -4,8 +4,9 @@ from collections.abc import Awaitable, Callable
 
 import trio
 
+from ramd.daemon.mover import require_safe
 from ramd.daemon.parts import Parts
-from ramd.daemon.stepper import Stepper, require_safe
+from ramd.daemon.stepper import Stepper
 from ramd.messages import requests
 from ramd.messages.requests import Code, Data, RefusalError
 from ramd.world.errors import suggest
@@ -82,13 +83,15 @@ class MotionRequests:
         return let_the_step_finish
 
     async def move(self, request: requests.MoveOnce) -> Rest:
-        actions = self._parts.setup.problem.actions
+        actions = {**self._parts.setup.problem.actions, **self._parts.setup.reserved}
         if request.action not in actions:
             raise RefusalError(Code.INVALID, f"action: unknown; {suggest(request.action, actions)}")
         if self._state.moving_by_hand:
             raise RefusalError(Code.BUSY, "the robot is still making a move")
         self._stepper.interrupt()  # A reset must start counting again, after the move.
         self._state.moving_by_hand = True
+        if self._state.run:
+            self._state.run.standing = None
         scope = self._by_hand = trio.CancelScope()
 
         async def carry_out() -> Data:

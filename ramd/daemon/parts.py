@@ -1,6 +1,7 @@
 """What the stepping task and the request handlers both work with."""
 
 from dataclasses import dataclass
+from itertools import chain
 
 from ramd.daemon.capture import Capture
 from ramd.daemon.drive import Drive
@@ -10,7 +11,8 @@ from ramd.daemon.run import Run, Storage, agent_for
 from ramd.daemon.setup import Setup
 from ramd.daemon.supervisor import Supervisor
 from ramd.daemon.tracker import Tracker
-from ramd.journal.history import read_history
+from ramd.interfaces import Agent
+from ramd.journal.history import Lesson, read_history, recollect
 from ramd.links.blocking import in_thread
 
 
@@ -24,12 +26,17 @@ class Parts:
     capture: Capture | None
     tracker: Tracker
     learner: Learner
+    homer: Learner  # With a model of its own, for driving back to the start.
 
     async def relearn(self, run: Run) -> None:
         """A fresh agent learns the journal. Hold the storage's turn, so that no step slips by."""
-        run.has_agent = False
-        agent = await in_thread(agent_for, run.record, run.problem)
-        history = read_history(self.storage.folder.path, run.id, run.progress, set(run.discarded))
+        run.has_agent, run.way_home = False, None
+        self.teach(await in_thread(agent_for, run.record, run.problem), run)
+
+    def teach(self, agent: Agent, run: Run) -> None:
+        folder = self.storage.folder.path
+        own = map(Lesson, read_history(folder, run.id, run.progress, set(run.discarded)))
+        history = chain(recollect(folder, run.record.from_runs, run.problem), own)
         self.learner.begin(run.id, agent, run.problem, history)
         run.has_agent = True
 

@@ -8,13 +8,15 @@ from typing import Self, TypeVar
 
 import trio
 
+from ramd.daemon.setup import Setup
 from ramd.episodes import Progress
+from ramd.homing import WayHome
 from ramd.interfaces import Agent
 from ramd.journal.folder import StateFolder
 from ramd.journal.records import RunRecord
 from ramd.messages.requests import Code, RefusalError
 from ramd.registry import AGENTS, make_agent
-from ramd.world.errors import blaming
+from ramd.world.errors import UserError, blaming
 from ramd.world.pose import Pose
 from ramd.world.tasks import Problem, aiming_at
 
@@ -29,21 +31,39 @@ class Run:
     progress: Progress
     in_episode: bool
     queued: int  # Runs that will follow it.
+    drives_home: bool
     discarded: set[int] = field(default_factory=set)
     # Whether the learner has this run's agent, and that agent has learned the journal.
     has_agent: bool = False
     # Where the last step ended. None once the robot may have moved in some other way.
     standing: Pose | None = None
+    # Set once the homer has learned the journal.
+    way_home: WayHome | None = None
+    moves_home: int = 0
+    needs_a_person: str | None = None  # Why it cannot drive home this time.
 
     @classmethod
-    def of(cls, id_: int, record: RunRecord, configured: Problem, queued: int) -> Self:
-        problem = aiming_at(record.goal, replace(configured, terrain=record.terrain))
-        return cls(id_, record, problem, record.progress, record.progress.steps > 0, queued)
+    def of(cls, id_: int, record: RunRecord, setup: Setup, queued: int) -> Self:
+        problem = aiming_at(record.goal, replace(setup.problem, terrain=record.terrain))
+        progress = record.progress
+        return cls(id_, record, problem, progress, progress.steps > 0, queued, setup.drives_home)
+
+    @property
+    def reset_reason(self) -> str:
+        if self.needs_a_person:
+            return f"put the robot at the start; it cannot drive back: {self.needs_a_person}"
+        return "driving back to the start" if self.drives_home else "put the robot at the start"
+
+    def begin_episode(self, pose: Pose | None) -> None:
+        self.standing, self.in_episode = pose, True
+        self.moves_home, self.needs_a_person = 0, None
 
 
 def agent_for(record: RunRecord, problem: Problem) -> Agent:
     """It may import a plugin, so call it off the loop."""
     choice = AGENTS.choose(record.agent, record.agent_settings, "agent")
+    if record.from_runs and not choice.plugin.recalls:
+        raise UserError(f"from_runs: {record.agent} cannot use other runs; ram-adaptive can")
     with blaming("agent."):
         return make_agent(choice, problem, record.seed)
 

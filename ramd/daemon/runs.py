@@ -16,6 +16,7 @@ from ramd.daemon.stepper import Stepper
 from ramd.episodes import Progress
 from ramd.interfaces import Agent, Scene
 from ramd.interfaces.classifiers import map_terrain
+from ramd.journal.history import require_usable
 from ramd.journal.records import RunRecord
 from ramd.links.blocking import in_thread
 from ramd.messages import requests
@@ -38,11 +39,12 @@ class RunRequests:
         """Take up an unfinished run, paused. It blocks, so call it before the tasks start."""
         journal, problem = self._storage.journal, self._parts.setup.problem
         if found := journal.unfinished():
-            run = self._state.run = Run.of(*found, problem, journal.queued())
+            run = self._state.run = Run.of(*found, self._parts.setup, journal.queued())
             run.discarded = journal.discarded(run.id)
             reason = self._changed_setup(run) or "an unfinished run was found; resume or stop it"
             self._state.paused_because = reason
-            self._parts.drive.assume_moving(max(m.seconds for m in problem.actions.values()))
+            moves = {**problem.actions, **self._parts.setup.reserved}
+            self._parts.drive.assume_moving(max(move.seconds for move in moves.values()))
 
     async def start(self, request: requests.Start) -> Data:
         return await self._begin([request])
@@ -74,20 +76,23 @@ class RunRequests:
                 Progress(each.episodes),
                 each.label,
                 getattr(each, "trial", None),
+                tuple(getattr(each, "from_runs", ())),
             )
             for each, choice in zip(wanted, choices, strict=True)
         ]
+        with blaming("from_runs: "):
+            await in_thread(require_usable, self._storage.folder.path, record.from_runs, problem)
         for each in reversed(records):
             agent = await in_thread(agent_for, each, problem)
         async with self._storage.turn:
             self._require_not_halted()
             id_ = await self._storage.call(journal.begin, record, parts.setup.settings, later)
-        run = self._state.run = Run.of(id_, record, problem, len(later))
-        parts.learner.begin(run.id, agent, run.problem, iter(()))
-        run.has_agent, self._state.paused_because = True, "emergency stop"
+        run = self._state.run = Run.of(id_, record, parts.setup, len(later))
+        parts.teach(agent, run)
+        self._state.paused_because = "emergency stop"
         self._require_not_halted()
         if pose and problem.task.is_at_start(problem.arena, pose):
-            run.standing, run.in_episode = pose, True
+            run.begin_episode(pose)
         self._state.paused_because = None
         return {"run": run.id, "seed": record.seed}
 
@@ -108,9 +113,9 @@ class RunRequests:
         self._require_not_halted()
         if skips_the_reset and pose and not run.in_episode:
             self._stepper.interrupt()
-            run.standing, run.in_episode = pose, True
+            run.begin_episode(None if run.drives_home else pose)  # It may have been on the move.
         elif not skips_the_reset:
-            run.standing = None
+            run.standing, run.needs_a_person, run.moves_home = None, None, 0
         self._state.paused_because = None
         return {}
 

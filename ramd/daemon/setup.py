@@ -6,6 +6,7 @@ from typing import Any
 
 from ramd.interfaces import Agent, Classifier, Scene
 from ramd.registry import Choice
+from ramd.world.steps import Move
 from ramd.world.tasks import Problem
 
 
@@ -16,6 +17,8 @@ class Setup:
     scene: Scene
     agent: Choice[Agent]
     still_seconds: float
+    drives_home: bool
+    reserved: Mapping[str, Move]  # Actions for driving home only.
     settings: Mapping[str, Any]  # Resolved and free of secrets, to be recorded with each run.
     meaning: Mapping[str, Any]  # The settings that give a step its meaning, by key.
 

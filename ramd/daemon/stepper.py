@@ -5,35 +5,24 @@ journalled or learned, and the next step begins with a fresh look at the robot.
 """
 
 import math
-from functools import partial
 
 import structlog
 import trio
 
+from ramd.daemon.mover import JumpError, Mover
 from ramd.daemon.parts import Parts
+from ramd.daemon.resets import Reset
 from ramd.daemon.run import Run
 from ramd.daemon.tracker import STANDING_STILL
-from ramd.episodes import Advance, MotionCheck
+from ramd.episodes import Advance
 from ramd.messages.events import EpisodeEvent, StepEvent
-from ramd.messages.requests import Code, RefusalError
-from ramd.world.arena import Arena
+from ramd.messages.requests import RefusalError
 from ramd.world.errors import UserError
 from ramd.world.pose import Pose
 from ramd.world.steps import Move, Observation
+from ramd.world.tasks import GoalTask
 
 log = structlog.get_logger()
-
-# After a void step, a single odd pose must not end the episode or begin the next step.
-CONFIRM_SECONDS = 0.2
-
-
-def require_safe(arena: Arena, pose: Pose) -> None:
-    if not arena.may_move_from(pose.x, pose.y):
-        raise RefusalError(
-            Code.UNSAFE,
-            f"unsafe: a move of robot.max_move_metres ({arena.reach:g}) could leave arena.safe; "
-            "carry the robot further in",
-        )
 
 
 class Stepper:
@@ -41,7 +30,7 @@ class Stepper:
         self.decision_seconds: float | None = None
         self._parts, self._state = parts, parts.state
         self._attempt = trio.CancelScope()
-        self._motion, self._has_moved = MotionCheck(0), False
+        self._mover = Mover(parts)
         self._step_ended_at: float | None = None
         self._last_seen_at = -math.inf
 
@@ -54,8 +43,7 @@ class Stepper:
         state = self._state
         while True:
             await state.changes.wait_until(lambda: state.may_drive)
-            self._motion = MotionCheck(self._parts.setup.problem.arena.reach)
-            self._has_moved = False
+            self._mover = Mover(self._parts)
             while state.may_drive and state.run:
                 await self._advance(state.run)
             state.waiting_for = None
@@ -92,21 +80,16 @@ class Stepper:
             if not run.has_agent:  # It has just come off the queue.
                 async with self._parts.storage.turn:
                     await self._parts.relearn(run)
-            await (self._step(run) if run.in_episode else self._reset(run))
+            await (
+                self._step(run)
+                if run.in_episode
+                else Reset(self._parts, self._mover, run).advance()
+            )
+        except JumpError:
+            await self._halt_if_rolling()
         except (RefusalError, UserError) as refusal:
             self._state.paused_because = str(refusal)
         self.interrupt()
-
-    async def _reset(self, run: Run) -> None:
-        parts, task = self._parts, run.problem.task
-        is_at_start = partial(task.is_at_start, run.problem.arena)
-        await self._state.changes.wait_until(lambda: not self._state.moving_by_hand)
-        now = max(parts.drive.rests_at, trio.current_time())
-        async with trio.open_nursery() as nursery:
-            nursery.start_soon(parts.drive.await_reset, task.start)
-            pose = await parts.tracker.wait_still(parts.setup.still_seconds, now, is_at_start)
-            run.standing, run.in_episode = pose, True
-            nursery.cancel_scope.cancel()
 
     async def _step(self, run: Run) -> None:
         parts, task, arena = self._parts, run.problem.task, run.problem.arena
@@ -116,7 +99,7 @@ class Stepper:
         action = await self._choose(run, pose)
         if action is None:
             return
-        self._state.mid_step, self._has_moved, run.standing = True, True, None
+        self._state.mid_step, run.standing = True, None
         is_exploring = parts.learner.report.is_exploring
         parts.learner.release()
         seen = [Observation(pose, parts.drive.senses, self._last_seen_at)]
@@ -124,31 +107,15 @@ class Stepper:
             # It has been at rest, or on its own, for a time that is no part of this step.
             seen = [Observation(parts.tracker.newest.pose, parts.drive.senses, trio.current_time())]
         while move := task.next_move(arena, action, seen):
-            if (after := await self._make(move, arena, seen[-1])) is None:
-                await self._halt_if_rolling()
+            if (after := await self._mover.make(move, seen[-1])) is None:
                 return
             seen.append(after)
-        self._motion.count(seen[0].pose, seen[-1].pose)
+        self._mover.motion.count(seen[0].pose, seen[-1].pose)
         self._step_ended_at, self._last_seen_at = trio.current_time(), seen[-1].time
         advance = run.progress.take(run.problem, action.action, seen, is_exploring)
         if advance.episode:
             await self._halt_if_rolling()
         await self._commit(run, advance)
-
-    async def _make(self, move: Move, arena: Arena, before: Observation) -> Observation | None:
-        """None if the move cannot be learned from."""
-        drive, tracker = self._parts.drive, self._parts.tracker
-        require_safe(arena, tracker.newest.pose)
-        if not await drive.move(move):
-            return None
-        ended_at = drive.rests_at
-        if move.rolling:
-            ended_at = max(before.time, tracker.newest.captured_at)
-        pose, seen_at = await tracker.wait_sighting(ended_at)
-        if not self._motion.believes(before.pose, pose):
-            log.warning("ignored a jump", metres=round(before.pose.distance_to(pose), 3))
-            return None
-        return Observation(pose, await drive.wait_senses(), seen_at, move)
 
     async def _halt_if_rolling(self) -> None:
         if self._parts.setup.problem.task.rolls:
@@ -159,9 +126,7 @@ class Stepper:
         if run.standing:
             return run.standing
         self._step_ended_at = None
-        await self._parts.drive.stop()  # An earlier one may have been lost, or never sent.
-        after = max(self._parts.drive.rests_at, trio.current_time())
-        pose = await self._parts.tracker.wait_still(CONFIRM_SECONDS, after)
+        pose = await self._mover.find_robot()
         if result := run.problem.task.ending_at(run.problem.arena, pose):
             await self._commit(run, run.progress.end(result))
             return None
@@ -176,11 +141,7 @@ class Stepper:
             run.standing = None
         if not (run.standing and self._state.may_drive) or parts.obstacle():
             return None
-        # Some robots report their battery only with a move, so a resumed run is allowed one.
-        if parts.drive.senses.battery_low and self._has_moved:
-            raise RefusalError(Code.DEVICE, "low battery; charge or change it, and resume")
-        if complaint := self._motion.complaint():
-            raise RefusalError(Code.DEVICE, complaint)
+        self._mover.require_fit()
         try:
             action = problem.actions[policy.act(pose, parts.learner.unseen)]
         except Exception as error:
@@ -200,13 +161,17 @@ class Stepper:
                 run.standing = step.after
                 if step.episode not in run.discarded:
                     parts.learner.hold(step)
+                    if run.way_home and isinstance(run.problem.task, GoalTask):
+                        parts.homer.overhear(step)
                 state.emit(StepEvent.of(run.id, step))
             if episode := advance.episode:
-                run.in_episode, run.standing, self._step_ended_at = False, None, None
+                run.in_episode, self._step_ended_at = False, None
+                if run.problem.task.rolls or not run.drives_home:
+                    run.standing = None
                 parts.learner.release()
                 event = EpisodeEvent.of(run.id, episode)
                 log.info("episode ended", **event.model_dump(mode="json"))
                 state.emit(event)
             if run.progress.is_complete and state.run is run:  # Not if `stop` came meanwhile.
                 state.idle_because = f"run {run.id} is complete"
-                state.run = following and Run.of(*following, run.problem, run.queued - 1)
+                state.run = following and Run.of(*following, parts.setup, run.queued - 1)

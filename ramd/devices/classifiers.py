@@ -1,5 +1,6 @@
 """Terrain from polygons, from a painted label image, or from a photo of the arena."""
 
+import hashlib
 import math
 from typing import ClassVar, Self
 
@@ -9,9 +10,9 @@ from pydantic import Field, model_validator
 from ramd.files.images import read_painting, read_photo
 from ramd.interfaces import Classifier, ExistingFile, Image, Scene, Settings
 from ramd.interfaces.shapes import PolygonSetting
-from ramd.vision.features import Cue
+from ramd.vision.features import Cue, class_means, looks_of
 from ramd.vision.overhead import from_above, shrunk
-from ramd.vision.painted import paint_polygons, painted_classes
+from ramd.vision.painted import SAME_COLOUR, paint_polygons, painted_classes
 from ramd.vision.segmentation import MIN_CLASS_SHARE, segment
 from ramd.world.arena import Mask
 from ramd.world.errors import UserError, blaming
@@ -31,16 +32,27 @@ class PolygonClassifier(Classifier):
 
     def __init__(self, settings: PolygonSettings) -> None:
         numbered = enumerate(settings.classes.values(), start=1)
+        self._names = ["", *settings.classes]
         self._layers = [(label, polygon) for label, each in numbered for polygon in each]
 
     def classify(self, scene: Scene) -> TerrainMap:
         labels = paint_polygons(self._layers, scene.arena.bounds)
-        numbers = np.cumsum(np.bincount(labels.ravel()) > 0) - 1  # With no gaps.
-        return TerrainMap(numbers.astype(np.uint16)[labels], scene.arena.bounds)
+        is_used = np.bincount(labels.ravel()) > 0
+        names = [self._names[label] for label in np.flatnonzero(is_used)]
+        return TerrainMap(
+            (np.cumsum(is_used) - 1).astype(np.uint16)[labels],
+            scene.arena.bounds,
+            unknown=names.index("unknown") if "unknown" in names else None,
+            # Here a class is known by its name.
+            looks=np.array(
+                [list(hashlib.sha256(name.encode()).digest()[:8]) for name in names], float
+            ),
+        )
 
 
 class LabelSettings(Settings):
     image: ExistingFile
+    unknown: str | None = Field(None, pattern="^#[0-9a-fA-F]{6}$")  # Left out: transparent.
 
 
 class LabelClassifier(Classifier):
@@ -48,10 +60,17 @@ class LabelClassifier(Classifier):
 
     def __init__(self, settings: LabelSettings) -> None:
         self._path = settings.image
+        self._blank = [*bytes.fromhex(settings.unknown[1:]), 255] if settings.unknown else [0] * 4
 
     def classify(self, scene: Scene) -> TerrainMap:
         with blaming("image: "):
-            return TerrainMap(painted_classes(*read_painting(self._path)), scene.arena.bounds)
+            pixels, is_lossy = read_painting(self._path)
+            labels = painted_classes(pixels, is_lossy)
+        looks, unknown = class_means(pixels, labels) / SAME_COLOUR, None
+        if pixels.shape[2] == len(self._blank):
+            gaps = np.abs(looks - np.divide(self._blank, SAME_COLOUR)).max(axis=1)
+            unknown = int(gaps.argmin()) if gaps.min() < 1 else None
+        return TerrainMap(labels, scene.arena.bounds, unknown=unknown, looks=looks)
 
 
 class PhotoSettings(Settings):
@@ -90,7 +109,7 @@ class _PhotoClassifier(Classifier):
         area = math.pi * scene.robot_radius**2 if area is None else area
         share = area / (bounds.width * bounds.height)
         labels = segment(image, self.cue, floor, share, self._settings.min_class_share)
-        return TerrainMap(labels, bounds)
+        return TerrainMap(labels, bounds, looks=looks_of(image, floor, labels, self.cue))
 
     def _from_above(self, scene: Scene) -> tuple[Image, Mask]:
         if self._settings.image:

@@ -14,7 +14,7 @@ from ramd.experiments.results import Group, episode_table, summary_table
 from ramd.experiments.statistics import cumulative_band
 from ramd.interfaces.agents import planned
 from ramd.journal.export import write_csv
-from ramd.journal.history import read_history
+from ramd.journal.history import read_history, recollect
 from ramd.journal.records import discarded_episodes, read_record, read_settings
 from ramd.journal.schema import read_only
 from ramd.plots.arena import draw_paths, draw_values
@@ -104,8 +104,9 @@ def _portrait(folder: Path, run: int) -> Portrait:
         record, settings = read_record(database, run), read_settings(database, run)
         discarded = discarded_episodes(database, run)
     arena = ArenaTable(**settings["arena"]).build(settings["robot"]["max_move_metres"])
-    actions = {name: MoveTable(**move).named(name) for name, move in settings["actions"].items()}
-    problem = Problem(task_table(settings["task"]).build(), arena, record.terrain, actions)
+    task = task_table(settings["task"])
+    actions = task.open_actions({n: MoveTable(**move) for n, move in settings["actions"].items()})
+    problem = Problem(task.build(), arena, record.terrain, actions)
     problem = aiming_at(record.goal, problem)
     used = record.agent_settings.get("classifiers") or record.terrain
     terrain = TerrainMap.combined([m for n, m in record.terrain.items() if n in used], arena.bounds)
@@ -115,6 +116,8 @@ def _portrait(folder: Path, run: int) -> Portrait:
         agent = make_agent(choice, problem, record.seed)
     except UserError:  # Its plugin is not on this computer, which costs only its own pictures.
         return Portrait(problem, terrain, steps)
+    for earlier, maps in recollect(folder, record.from_runs, problem):
+        agent.recall(earlier, maps or {})
     agent.learn(steps)
     planned(agent, problem)
     tree = agent.report().facts.get("tree")

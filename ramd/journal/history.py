@@ -1,14 +1,29 @@
-"""A run's steps, for an agent to learn."""
+"""Steps for an agent to learn: its own run's, and the moves of other runs."""
 
-from collections.abc import Collection, Iterator
+import sqlite3
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
 
 from ramd.episodes import Progress
+from ramd.journal.reading import find_runs
+from ramd.journal.records import read_record, read_settings
 from ramd.journal.schema import read_only
+from ramd.world.errors import UserError
 from ramd.world.pose import Pose
-from ramd.world.steps import Step
+from ramd.world.steps import Move, Step
+from ramd.world.tasks import Problem
+from ramd.world.terrain import NO_MATCH, TerrainMap
 
-BATCH = 2000
+BATCH = 500
+MOST_RECALLED = 3000  # The latest moves of each run. Older ones add nothing that has not drifted.
+
+
+class Lesson(NamedTuple):
+    steps: Sequence[Step]
+    terrain: Mapping[str, TerrainMap] | None = None  # Given for another run's.
 
 
 def read_history(
@@ -35,3 +50,44 @@ def read_history(
         kept = (row for row in rows if row[0] not in discarded)
         if steps := [Step._make((*r[:3], Pose(*r[3:6]), Pose(*r[6:9]), *r[9:])) for r in kept]:
             yield steps
+
+
+def recollect(folder: Path, runs: Iterable[int], problem: Problem) -> Iterator[Lesson]:
+    """The single moves of these runs, driving home included, as far as they bear on `problem`."""
+    for run in runs:
+        with read_only(folder) as database:
+            steps, old = _moves(database, run, problem), read_record(database, run).terrain
+        terrain = {}
+        for name, new in problem.terrain.items():
+            # With one classifier on either side, its name does not matter.
+            same = (
+                next(iter(old.values())) if len(old) == len(problem.terrain) == 1 else old.get(name)
+            )
+            nothing = TerrainMap(np.full((1, 1), NO_MATCH, np.uint16), new.bounds)
+            terrain[name] = same.matched_to(new) if same else nothing
+        if steps:
+            yield Lesson(steps, terrain)
+
+
+def require_usable(folder: Path, runs: Sequence[int], problem: Problem) -> None:
+    with read_only(folder) as database:
+        for run in find_runs(database, runs) if runs else ():
+            if not _moves(database, run, problem):
+                raise UserError(f"run {run} has no moves of the actions as they are now")
+
+
+def _moves(database: sqlite3.Connection, run: int, problem: Problem) -> list[Step]:
+    settings = read_settings(database, run)
+    then = (Move(name, **move) for name, move in settings["actions"].items())
+    unchanged = {move.action for move in then if problem.actions.get(move.action) == move}
+    poses = "action, x, y, heading, next_x, next_y, next_heading"
+    # In the other tasks, a step is not one move.
+    rows = database.execute(
+        f"""SELECT episode, step, {poses} FROM steps WHERE run = ?1 AND ?2
+            AND episode NOT IN (SELECT episode FROM discards WHERE run = ?1)
+        UNION ALL SELECT episode, move - 1e9, {poses} FROM homing WHERE run = ?1
+        ORDER BY 1 DESC, 2 DESC LIMIT ?3""",
+        (run, settings["task"]["kind"] == "goal", MOST_RECALLED),
+    ).fetchall()
+    kept = (row for row in reversed(rows) if row[2] in unchanged)
+    return [Step(r[0], n, r[2], Pose(*r[3:6]), Pose(*r[6:9]), 0) for n, r in enumerate(kept, 1)]

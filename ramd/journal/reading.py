@@ -54,6 +54,17 @@ class StepRow(NamedTuple):
     label: str | None
 
 
+HOMING_COLUMNS = (
+    "run",
+    "episode",
+    "move",
+    "action",
+    *StepRow._fields[5:11],
+    "time",
+    "battery_volts",
+)
+
+
 def list_runs(database: sqlite3.Connection) -> list[RunSummary]:
     if format_of(database) == 0:
         return []
@@ -92,6 +103,13 @@ def read_episodes(database: sqlite3.Connection, run: int) -> list[EpisodeRow]:
         (run,),
     )
     return list(map(EpisodeRow._make, rows))
+
+
+def read_homing(database: sqlite3.Connection, run: int) -> Iterator[tuple[object, ...]]:
+    """Rows of `HOMING_COLUMNS`."""
+    if format_of(database) > 1:
+        for row in database.execute("SELECT * FROM homing WHERE run = ? ORDER BY 2, 3", (run,)):
+            yield (*row[:6], math.degrees(row[6]), *row[7:9], math.degrees(row[9]), *row[10:])
 
 
 def read_steps(database: sqlite3.Connection, run: int) -> Iterator[StepRow]:

@@ -27,6 +27,7 @@ class RunRecord(NamedTuple):
     progress: Progress
     label: str | None = None
     trial: str | None = None  # Its name within an experiment.
+    from_runs: tuple[int, ...] = ()  # Whose experience it started with.
 
 
 def read_run_row(database: sqlite3.Connection, run: int) -> dict[str, Any]:
@@ -46,6 +47,7 @@ def read_record(database: sqlite3.Connection, run: int) -> RunRecord:
         _progress(database, run, row["last_episode"]),
         row["label"],
         row.get("trial"),
+        tuple(json.loads(row.get("from_runs") or "[]")),
     )
 
 
@@ -96,7 +98,10 @@ def _terrain(database: sqlite3.Connection, run: int) -> dict[str, TerrainMap]:
         "SELECT name, bounds, labels FROM terrain WHERE run = ? AND survey = ? ORDER BY rowid",
         (run, last_survey(database, run)),
     )
-    return {
-        name: TerrainMap(np.load(io.BytesIO(labels))["labels"], Bounds(*json.loads(bounds)))
-        for name, bounds, labels in rows
-    }
+    maps = {}
+    for name, bounds, packed in rows:
+        arrays = dict(np.load(io.BytesIO(packed)))
+        unknown = int(arrays["unknown"]) if "unknown" in arrays else None
+        where = arrays["labels"], Bounds(*json.loads(bounds))
+        maps[name] = TerrainMap(*where, unknown=unknown, looks=arrays.get("looks"))
+    return maps

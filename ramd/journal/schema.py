@@ -40,6 +40,13 @@ MIGRATIONS = (
     """,
     """
     ALTER TABLE runs ADD COLUMN trial TEXT;
+    ALTER TABLE runs ADD COLUMN from_runs TEXT;
+    CREATE TABLE homing (
+        run INTEGER NOT NULL REFERENCES runs, episode INTEGER NOT NULL, move INTEGER NOT NULL,
+        action TEXT NOT NULL, x REAL NOT NULL, y REAL NOT NULL, heading REAL NOT NULL,
+        next_x REAL NOT NULL, next_y REAL NOT NULL, next_heading REAL NOT NULL,
+        time REAL NOT NULL, battery_volts REAL, PRIMARY KEY (run, episode, move)
+    ) WITHOUT ROWID;
     ALTER TABLE steps ADD COLUMN arrived_at INTEGER;
     CREATE TABLE queue (
         place INTEGER PRIMARY KEY, agent TEXT NOT NULL, agent_settings TEXT NOT NULL,

@@ -23,6 +23,7 @@ from ramd.journal.records import (
     read_settings,
 )
 from ramd.journal.schema import open_for_writing
+from ramd.world.steps import Step
 from ramd.world.tasks import Goal
 from ramd.world.terrain import TerrainMap
 
@@ -59,6 +60,23 @@ class Journal:
         with self._database:
             self._add_advance(run, advance)
             return self._move_on(run) if advance.progress.is_complete else None
+
+    def record_homing(self, run: int, step: Step, battery_volts: float | None) -> None:
+        """A move on the way to `step.episode`. It is numbered on from those before a restart."""
+        with self._database:
+            self._database.execute(
+                "INSERT INTO homing SELECT ?1, ?2, count(*) + 1, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10,"
+                " ?11 FROM homing WHERE (run, episode) = (?1, ?2)",
+                (
+                    run,
+                    step.episode,
+                    step.action,
+                    *step.before,
+                    *step.after,
+                    time.time(),
+                    battery_volts,
+                ),
+            )
 
     def add_whole(
         self, record: RunRecord, settings: Mapping[str, Any], advances: Iterable[Advance]
@@ -117,12 +135,12 @@ class Journal:
 
     def _add_run(self, record: RunRecord, settings: str) -> int:
         [(run,)] = self._database.execute(
-            """INSERT INTO runs (started_at, version, goal, settings, meaning,
+            """INSERT INTO runs (started_at, version, goal, settings, meaning, from_runs,
                 agent, agent_settings, seed, last_episode, label, trial)
-            VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id""",
+            VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id""",
             (
                 *(time.time(), __version__, json.dumps(record.goal), settings),
-                *(json.dumps(record.meaning), *_own_columns(record)),
+                *(json.dumps(record.meaning), json.dumps(record.from_runs), *_own_columns(record)),
             ),
         )
         self._add_terrain(run, record.terrain)
@@ -154,8 +172,10 @@ class Journal:
 
 @lru_cache(maxsize=32)  # The runs of an experiment share their maps.
 def _packed(terrain: TerrainMap) -> bytes:
-    np.savez_compressed(labels := io.BytesIO(), labels=terrain.labels)
-    return labels.getvalue()
+    parts = {"labels": terrain.labels, "unknown": terrain.unknown, "looks": terrain.looks}
+    arrays: dict[str, Any] = {name: part for name, part in parts.items() if part is not None}
+    np.savez_compressed(file := io.BytesIO(), **arrays)
+    return file.getvalue()
 
 
 def _own_columns(record: RunRecord) -> tuple[object, ...]:

@@ -58,9 +58,10 @@ class RunFields(BaseModel):
 
 
 class Start(Request, RunFields):
-    """Begin a new run, with a fresh model."""
+    """Begin a new run."""
 
     name = "start"
+    from_runs: list[int] = Field([], max_length=100)  # Whose experience it starts with.
 
 
 class QueuedRun(RunFields):

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from ramd.interfaces import Image
 from ramd.world.arena import Floats, Mask
+from ramd.world.terrain import Labels
 
 Cue = Literal["appearance", "color", "texture"]
 Plane = NDArray[np.float32]
@@ -18,6 +19,7 @@ STANDARD_PIXELS = 640 * 480
 
 # Differences that patches of one floor can show. All are natural logarithms of ratios.
 SAME_LIGHTNESS, SAME_CHROMA, SAME_CONTRAST = 0.05, 0.008, 0.03
+DAY_TO_DAY = 15  # Times those, with the floor moved and the light changed.
 
 
 class Features(NamedTuple):
@@ -58,3 +60,19 @@ def describe(photo: Image, floor: Mask, cue: Cue) -> Features:
             contrast = local_mean(np.abs(finer - grey), 1.5 + sigma / 2)
             planes.append(np.log(contrast + 0.004) / SAME_CONTRAST)
     return Features(np.dstack(planes).astype(np.float64), visible, cue != "texture")
+
+
+def class_means(image: NDArray[np.number], labels: Labels, counted: Mask | bool = True) -> Floats:
+    """A row of channels for each class."""
+    flat, weights = labels.ravel(), np.broadcast_to(counted, labels.shape).ravel()
+    channels = image.reshape(len(flat), -1).T
+    sums = np.transpose([np.bincount(flat, channel * weights) for channel in channels])
+    return np.asarray(sums / np.bincount(flat, weights).clip(1)[:, None], np.float64)
+
+
+def looks_of(photo: Image, floor: Mask, labels: Labels, cue: Cue) -> Floats:
+    """Each class's mean features, in units of what one floor can show from day to day."""
+    cells, visible, _ = describe(photo, floor, cue)
+    coarse = cv2.resize(labels, visible.shape[::-1], interpolation=cv2.INTER_NEAREST)
+    means = class_means(cells, np.asarray(coarse, np.uint16), visible) / DAY_TO_DAY
+    return np.pad(means, ((0, labels.max() + 1 - len(means)), (0, 0)))

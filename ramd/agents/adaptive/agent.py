@@ -10,7 +10,7 @@ import numpy as np
 from ramd.agents.adaptive.hypotheses import Hypothesis, Rivals
 from ramd.agents.adaptive.outcomes import Outlook
 from ramd.agents.adaptive.parts import Parts
-from ramd.agents.adaptive.plan import StandingPlan, cautious, grid_for
+from ramd.agents.adaptive.plan import StandingPlan, grid_for, lay_cautiously
 from ramd.agents.adaptive.policy import AdaptivePolicy
 from ramd.agents.options import Discount, GridSettings, chosen_maps
 from ramd.interfaces import Agent, Report, Settings
@@ -48,6 +48,7 @@ class RamAdaptive(Agent):
         self._numbers = {name: index for index, name in enumerate(problem.actions)}
         bounds = problem.arena.bounds
         self._stride = min(problem.arena.reach / 2, math.sqrt(bounds.width * bounds.height) / 15)
+        self._least_stride = self._stride / 5  # A jammed robot must not ask for the finest grid.
         self._rivals = Rivals(self._maps, problem, self._stride, self.parts)
         self._plan: StandingPlan | None = None
         self._laid_for: object = None
@@ -86,7 +87,8 @@ class RamAdaptive(Agent):
 
     def _take_in(self, step: Step, maps: Mapping[str, TerrainMap]) -> dict[str, int] | None:
         changed = self._rivals.learn(maps, step, self._numbers[step.action])
-        if not 1 / REGRID_AT < (stride := self._rivals.best.stride) / self._stride < REGRID_AT:
+        stride = max(self._rivals.best.stride, self._least_stride)
+        if not 1 / REGRID_AT < stride / self._stride < REGRID_AT:
             self._stride = stride
         return changed
 
@@ -94,8 +96,8 @@ class RamAdaptive(Agent):
         best, size = self._rivals.best.copy(), self._settings.grid
         grid = size.over(problem.arena.bounds) if size else grid_for(problem, self._stride)
         if (key := (problem, best.partition.names, grid)) != self._laid_for:
-            own = cautious(problem) if self.parts.caution else problem
-            self._plan = StandingPlan(own, best.partition.terrain, grid, self._settings.discount)
+            terms = best.partition.terrain, grid, self._settings.discount, self.parts.caution
+            self._plan = StandingPlan(*lay_cautiously(problem, *terms))
             self._laid_for = key
         assert self._plan is not None
         model = self._model(best, [self._numbers[action] for action in problem.actions])

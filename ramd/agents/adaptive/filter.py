@@ -7,9 +7,12 @@ A move that is far from its prediction has one of three causes, told apart by wh
 | Few moves on this floor, or of this action | a wrong prior | widen the prior, and learn |
 | A run of errors in one direction | the floor has changed | the same, and say so |
 | Neither | a skid | remember it as one, and learn little |
+
+The kernels spell out their loops, since array expressions are slow to compile.
 """
 
 import math
+from copy import deepcopy
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -33,7 +36,8 @@ from ramd.world.arena import Floats
 
 # Priors, as standard deviations. Lengths are in strides, and angles in radians.
 FLOOR_PRIOR = np.array([0.3, 0.15, 0.1, 0.15, 0.15])  # grip, extra turning, pull, slope, slope
-OWN_PART = 0.02
+OWN_PART = 0.02  # Of an action, and of an action on one floor.
+WIDE_ACTION, WIDE_PAIR = 0.3, 0.05  # The same, after a surprise.
 NOISE_PRIOR, NOISE_PRIOR_MOVES, NOISE_MEMORY_MOVES = np.array([0.08, 0.04, 0.1]), 3, 200
 LEAST_NOISE = 0.005
 DRIFT, AFTER_A_BREAK = 0.004, 0.1  # Of all speeds, in one move and between runs: a battery.
@@ -54,6 +58,7 @@ class Belief(NamedTuple):
     commands: Floats
     has_slopes: bool
     drift: float
+    least_stride: float
     mean: Floats
     covariance: Floats
     # Each floor and action's own part is a filter to itself: [floor, action, axis].
@@ -80,6 +85,7 @@ class Belief(NamedTuple):
             commands,
             has_slopes,
             drift,
+            stride / 20,
             np.pad([stride, 1.5], (0, len(deviations) - 2)),
             np.diag(deviations**2),
             np.zeros((floors, actions, 3)),
@@ -92,12 +98,16 @@ class Belief(NamedTuple):
             np.full((REMEMBERED_MOVES, 3), FORGOTTEN, np.intp),
         )
 
+    @property
+    def size(self) -> tuple[float, float]:
+        return size_of(self.mean, self.commands, self.least_stride)
+
     def after_a_break(self) -> None:
         """The robot may have been charged, or mended."""
         _drift(self, AFTER_A_BREAK)
 
     def copy(self) -> Self:
-        return self._make(part.copy() if isinstance(part, np.ndarray) else part for part in self)
+        return deepcopy(self)
 
 
 class Forecast(NamedTuple):
@@ -113,7 +123,13 @@ class Forecast(NamedTuple):
 def forecast(belief: Belief, size: tuple[float, float], situation: Situation) -> Forecast:
     twist, columns, slopes = predict(belief.mean, belief.commands, size, situation)
     action, floors = situation.action, situation.floors
-    floor = np.bincount(floors).argmax()
+    floor, most = 0, 0
+    for candidate in floors:
+        count = 0
+        for under in floors:
+            count += under == candidate
+        if count > most:
+            floor, most = candidate, count
     doubt, noise = np.zeros((3, 3)), np.zeros(3)
     for one in range(len(columns)):
         for other in range(len(columns)):
@@ -140,10 +156,12 @@ def update(belief: Belief, situation: Situation, twist: Floats, number: int) -> 
         belief.covariance[anchor, anchor] = 0
         belief.covariance[anchor + 1, anchor + 1] = 0
     _drift(belief, belief.drift)
-    size = size_of(belief.mean, belief.commands)
+    size = size_of(belief.mean, belief.commands, belief.least_stride)
     expected = forecast(belief, size, situation)
-    floor, action, error = expected.floor, situation.action, twist - expected.twist
-    precision, determinant = _inverse(expected.doubt + np.diag(expected.noise))
+    floor, action, error = expected.floor, situation.action, twist.copy()
+    for axis in range(3):
+        error[axis] -= expected.twist[axis]
+    precision, determinant = _precision(expected.doubt, expected.noise, 1.0)
     distance = _product(precision, error, error)
     # Student's t, so that one skid cannot settle a contest between hypotheses.
     likelihood = -0.5 * math.log(determinant) - 4 * math.log1p(distance / 5)
@@ -156,9 +174,10 @@ def update(belief: Belief, situation: Situation, twist: Floats, number: int) -> 
     if has_changed or (is_young and distance > SURPRISE):
         _widen(belief, situation, floor, size[0], min(max(distance / SURPRISE, 1), 25))
         expected = forecast(belief, size, situation)
-    noise = expected.noise * (distance if is_skid else 1)
-    _correct(belief, expected, action, size[0], error, noise)
-    _remember(belief, expected, action, size[0], error, noise, number, is_skid)
+    distrust = distance if is_skid else 1.0
+    precision, _ = _precision(expected.doubt, expected.noise, distrust)
+    _correct(belief, expected, action, size[0], error, precision)
+    _remember(belief, expected, action, size[0], error, precision, number, distrust)
     return likelihood, floor if has_changed else -1
 
 
@@ -173,26 +192,29 @@ def _drift(belief: Belief, share: float) -> None:
 @kernel
 def _sounds_alarm(belief: Belief, expected: Forecast, precision: Floats, error: Floats) -> bool:
     runs, first = belief.runs_of_error[expected.floor], first_floor(belief.commands)
+    sounds = False
     for part in range(PER_FLOOR):
         way = np.zeros(3)
         for column in range(len(expected.columns)):
             if expected.columns[column] == first + PER_FLOOR * expected.floor + part:
-                way += expected.slopes[:, column]
+                for axis in range(3):
+                    way[axis] += expected.slopes[axis, column]
         size = math.sqrt(_product(precision, way, way))
         along = min(max(_product(precision, way, error) / (size + 1e-9), -CLIP), CLIP)
         runs[part, 0] = max(runs[part, 0] + along - SLACK, 0)
         runs[part, 1] = max(runs[part, 1] - along - SLACK, 0)
-    sounds = bool(runs.max() > ALARM)
+        sounds = sounds or max(runs[part, 0], runs[part, 1]) > ALARM
     if sounds:
-        runs[:] = 0
+        runs.fill(0)
     return sounds
 
 
 @kernel
 def _forget(belief: Belief, floor: int, number: int) -> None:
     """Old skids still say how often the floor skids, but the latest were the change itself."""
-    belief.tries[floor] = 0
-    belief.noise_sums[floor] *= 2 * NOISE_PRIOR_MOVES / belief.noise_moves[floor]
+    belief.tries[floor].fill(0)
+    for axis in range(3):
+        belief.noise_sums[floor, axis] *= 2 * NOISE_PRIOR_MOVES / belief.noise_moves[floor]
     belief.noise_moves[floor] = 2 * NOISE_PRIOR_MOVES
     for slot in range(REMEMBERED_MOVES):
         if belief.error_causes[slot, 0] == floor:
@@ -208,19 +230,21 @@ def _widen(belief: Belief, situation: Situation, floor: int, stride: float, scal
         for other in range(len(belief.commands)):  # If one is not as its wheels say, none need be.
             for axis in range(3 if tries[:, other].sum() == 0 else 0):
                 at, unit = FIRST_ACTION + 3 * other + axis, stride if axis < 2 else 1.0
-                belief.covariance[at, at] += (scale if other == action else 1) * (0.3 * unit) ** 2
+                belief.covariance[at, at] += (scale if other == action else 1) * (
+                    WIDE_ACTION * unit
+                ) ** 2
         return
     for part in range(PER_FLOOR if belief.has_slopes else SLOPE_X):
         at = first_floor(belief.commands) + PER_FLOOR * floor + part
         belief.covariance[at, at] += scale * FLOOR_PRIOR[part] ** 2
-    belief.own_variance[floor, action] += scale * 0.05**2
+    for axis in range(3):
+        belief.own_variance[floor, action, axis] += scale * WIDE_PAIR**2
 
 
 @kernel
 def _correct(
-    belief: Belief, expected: Forecast, action: int, stride: float, error: Floats, noise: Floats
+    belief: Belief, expected: Forecast, action: int, stride: float, error: Floats, precision: Floats
 ) -> None:
-    precision, _ = _inverse(expected.doubt + np.diag(noise))
     mean, covariance, count = belief.mean, belief.covariance, len(belief.mean)
     shared, gain = np.zeros((3, count)), np.zeros((3, count))
     for axis in range(3):
@@ -255,18 +279,18 @@ def _remember(
     action: int,
     stride: float,
     error: Floats,
-    noise: Floats,
+    precision: Floats,
     number: int,
-    is_skid: bool,
+    distrust: float,
 ) -> None:
     """The noise is learned from what the correction leaves unexplained."""
-    floor, slot = expected.floor, number % REMEMBERED_MOVES
-    precision, _ = _inverse(expected.doubt + np.diag(noise))
+    floor, slot, is_skid = expected.floor, number % REMEMBERED_MOVES, distrust > 1
     fading = min(NOISE_MEMORY_MOVES / belief.noise_moves[floor], 1)
     for axis in range(3):
         unit = stride if axis < 2 else 1.0
-        left = noise[axis] * (precision[axis] * error).sum()
-        usual = expected.noise[axis]
+        usual, left = expected.noise[axis], 0.0
+        for second in range(3):
+            left += distrust * usual * precision[axis, second] * error[second]
         square = left**2 + usual * max(1 - usual * precision[axis, axis], 0)
         square = min(square, usual * (MOST_FROM_A_SKID if is_skid else MOST_FROM_A_MOVE))
         square /= (unit * belief.commands[action, EFFORT]) ** 2
@@ -279,15 +303,19 @@ def _remember(
 
 
 @kernel
-def _inverse(matrix: Floats) -> tuple[Floats, float]:
-    """Of a 3 x 3 matrix, with its determinant. A call to LAPACK would cost ten times as much."""
-    inverse = np.empty((3, 3))
+def _precision(doubt: Floats, noise: Floats, distrust: float) -> tuple[Floats, float]:
+    """The inverse of their sum, and its determinant. LAPACK would take ten times as long."""
+    matrix, inverse, determinant = doubt.copy(), np.zeros((3, 3)), 0.0
+    for axis in range(3):
+        matrix[axis, axis] += distrust * noise[axis]
+    for a, b, c in (0, 1, 2), (1, 2, 0), (2, 0, 1):
+        determinant += matrix[0, a] * (matrix[1, b] * matrix[2, c] - matrix[1, c] * matrix[2, b])
     for row in range(3):
         for column in range(3):
             a, b, c, d = (column + 1) % 3, (column + 2) % 3, (row + 1) % 3, (row + 2) % 3
-            inverse[row, column] = matrix[a, c] * matrix[b, d] - matrix[a, d] * matrix[b, c]
-    determinant = float((matrix[0] * inverse[:, 0]).sum())
-    return inverse / determinant, determinant
+            cofactor = matrix[a, c] * matrix[b, d] - matrix[a, d] * matrix[b, c]
+            inverse[row, column] = cofactor / determinant
+    return inverse, determinant
 
 
 @kernel

@@ -15,7 +15,6 @@ from ramd.agents.adaptive.motion import (
     bare_twist,
     describe,
     feelers,
-    size_of,
     twist_of,
 )
 from ramd.agents.adaptive.partitions import Felt, Partition, partitions
@@ -46,14 +45,14 @@ class Hypothesis:
 
     @property
     def stride(self) -> float:
-        return size_of(self.belief.mean, self.belief.commands)[0]
+        return self.belief.size[0]
 
     def bare_twists(self, actions: Sequence[int]) -> Floats:
         return np.array([bare_twist(self.belief.mean, self.belief.commands, a) for a in actions])
 
     def feel(self, maps: Mapping[str, TerrainMap], pose: Pose, twists: Floats) -> list[Felt]:
         """What the robot would cross in making each of these."""
-        x, y = feelers(pose, twists, size_of(self.belief.mean, self.belief.commands)[1])
+        x, y = feelers(pose, twists, self.belief.size[1])
         classes = {name: each.at(x, y).tolist() for name, each in maps.items()}
         return [{name: rows[n] for name, rows in classes.items()} for n in range(len(twists))]
 

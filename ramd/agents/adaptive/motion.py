@@ -27,10 +27,11 @@ GRIP, EXTRA_TURNING, PULL, SLOPE_X, SLOPE_Y = range(PER_FLOOR := 5)
 # The columns of `commands`. Each is at most 1.
 DRIVE, STEER, DURATION, EFFORT = range(4)
 
-# Where the floor is felt: early, midway and late in a move, under the left wheel and the right.
-_SHARES = np.tile([1 / 6, 1 / 2, 5 / 6], 2)
-_SIDES = np.repeat([1, -1], 3)
-FEELERS = len(_SHARES)
+# Where the floor is looked at: the robot's centre at the start, and then the feelers, which lie
+# under the left wheel and the right, early, midway and late in the move.
+_SHARES = np.array([0, 1, 3, 5, 1, 3, 5]) / 6
+_SIDES = np.array([0, 1, 1, 1, -1, -1, -1])
+FEELERS = len(_SHARES) - 1
 
 Indices = NDArray[np.intp]
 
@@ -58,6 +59,7 @@ def describe(moves: Iterable[Move]) -> Floats:
 def twist_of(offset: tuple[float, float, float], expected_turn: float) -> Floats:
     """Of the turns that end at the same heading, it takes the nearest to the one expected."""
     ahead, left, turn = offset
+    expected_turn = min(max(expected_turn, -math.pi / 2), math.pi / 2)  # Or an error could last.
     turn = expected_turn + math.remainder(turn - expected_turn, math.tau)
     cos, sin = math.cos(turn / 2), math.sin(turn / 2)
     return np.array([ahead * cos + left * sin, left * cos - ahead * sin, turn])
@@ -71,8 +73,8 @@ def offsets_of(twists: Floats) -> Floats:
 def feelers(pose: Pose, twists: Floats, half_track: float) -> tuple[Floats, Floats]:
     """The x and y of the robot's centre and then of each feeler, for each of these twists."""
     facing = np.exp(1j * twists[:, 2:] * _SHARES / 2)
-    wheels = twists[:, :1] * _SHARES * facing + 1j * half_track * _SIDES * facing**2
-    places = np.pad(wheels, ((0, 0), (1, 0))) * np.exp(1j * pose.heading) + complex(*pose[:2])
+    places = twists[:, :1] * _SHARES * facing + 1j * half_track * _SIDES * facing**2
+    places = places * np.exp(1j * pose.heading) + complex(*pose[:2])
     return places.real, places.imag
 
 
@@ -91,9 +93,9 @@ def bare_twist(unknowns: Floats, commands: Floats, action: int) -> Floats:
 
 
 @kernel
-def size_of(unknowns: Floats, commands: Floats) -> tuple[float, float]:
+def size_of(unknowns: Floats, commands: Floats, least_stride: float) -> tuple[float, float]:
     """The stride, which makes all else free of scale, and half the distance between the wheels."""
-    stride = 1e-4 if commands[:, : STEER + 1].any() else abs(unknowns[SPEED]) / 4
+    stride = least_stride
     for action in range(len(commands)):
         twist = bare_twist(unknowns, commands, action)
         stride = max(stride, math.hypot(twist[0], twist[1]))
@@ -110,7 +112,8 @@ def predict(
     bare = bare_twist(unknowns, commands, action)
     columns = np.empty(5 + PER_FLOOR * FEELERS, np.intp)
     slopes = np.zeros((3, len(columns)))
-    by_bare = np.eye(3)
+    by_bare = np.zeros((3, 3))
+    by_bare[0, 0] = by_bare[1, 1] = by_bare[2, 2] = 1
     uphill = stride * commands[action, DURATION]
     cos, sin = math.cos(heading + bare[2] / 2), math.sin(heading + bare[2] / 2)
     twist = bare.copy()
@@ -123,10 +126,10 @@ def predict(
         own[2, EXTRA_TURNING], own[2, PULL] = bare[2], bare[0] / stride
         own[0, SLOPE_X], own[0, SLOPE_Y] = uphill * cos, uphill * sin
         own[1, SLOPE_X], own[1, SLOPE_Y] = -uphill * sin, uphill * cos
-        own /= FEELERS
         for part in range(PER_FLOOR):
             columns[at + part] = first + part
             for axis in range(3):
+                own[axis, part] /= FEELERS
                 twist[axis] += own[axis, part] * unknowns[first + part]
         grip = unknowns[first + GRIP] / FEELERS
         by_bare[0, 0] += grip

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ramd.agents.adaptive.filter import FORGOTTEN, Belief, Forecast, forecast
-from ramd.agents.adaptive.motion import FEELERS, Situation, offsets_of, size_of
+from ramd.agents.adaptive.motion import FEELERS, Situation, offsets_of
 from ramd.agents.adaptive.parts import Parts
 from ramd.planning.model import ActionModel
 from ramd.world.arena import Floats
@@ -40,7 +40,7 @@ class Outlook:
 
     def __init__(self, belief: Belief, parts: Parts) -> None:
         self._belief, self._parts = belief, parts
-        self._size = size_of(belief.mean, belief.commands)
+        self._size = belief.size
         self._units = np.array([self._size[0], self._size[0], 1])
         is_kept = belief.error_causes[:, 0] != FORGOTTEN
         self._floors, self._actions, is_skid = belief.error_causes[is_kept].T

@@ -1,6 +1,7 @@
 """The ways in which classifiers, alone and together, divide the arena into floors."""
 
 import itertools
+import operator
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
@@ -28,7 +29,7 @@ class Partition(NamedTuple):
         terrain = TerrainMap.combined(list(maps.values()), bounds)
         classes = terrain.classes_in(list(maps.values()))
         blanks = [each.unknown for each in maps.values()]
-        unseen = (f for f, key in classes.items() if any(map(np.equal, key, blanks)))
+        unseen = (f for f, key in classes.items() if any(map(operator.eq, key, blanks)))
         return cls(tuple(maps), terrain, {key: f for f, key in classes.items()}, frozenset(unseen))
 
     @property

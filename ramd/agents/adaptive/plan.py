@@ -17,17 +17,27 @@ from ramd.world.terrain import Classes
 # Cells in a stride: the first where that needs no more than `MANY_CELLS`, and at least the second.
 FINE, COARSE, MANY_CELLS = 3.5, 2.0, 80 * 60
 HEADINGS = 24
-TOLERANCE = 1e-3
+TOLERANCE, WARM_SWEEPS, COLD_SWEEPS = 1e-3, 60, 400
 # In strides and radians. Every move shifts the model a little, and the policy acts on the latest
 # anyway, so the values are solved again only once it has shifted this far.
 NOTABLE_SHIFT = 0.03
 
 
-def cautious(problem: Problem[GoalTask]) -> Problem[GoalTask]:
-    """Plan as if leaving the arena cost twice what it does: every model's tails are too thin."""
-    goal, out, _ = rewards = problem.task.rewards
-    rewards = rewards._replace(out_of_bounds=out - max(goal - out, 0))
-    return replace(problem, task=replace(problem.task, rewards=rewards))
+def lay_cautiously(
+    problem: Problem[GoalTask], terrain: Classes, grid: Grid, discount: float, caution: bool = True
+) -> tuple[Problem[GoalTask], Board]:
+    """The problem as it is planned for.
+
+    Leaving the arena costs twice what it does, since every model's tails are too thin, and more
+    than the longest drive. No other place is quite as bad, so it never leaves on purpose.
+    """
+    goal, out, step = rewards = problem.task.rewards
+    stakes = max(goal - out, 0)
+    out = min(out - caution * stakes, step * (grid.rows + grid.columns))
+    task = replace(problem.task, rewards=rewards._replace(out_of_bounds=out))
+    board = Board.lay(task, problem.arena, terrain, grid, discount)
+    lowest = out + 2 * max(-step, 0)
+    return replace(problem, task=task), replace(board, lowest_value=lowest)
 
 
 def grid_for(problem: Problem[GoalTask], stride: float) -> Grid:
@@ -38,10 +48,7 @@ def grid_for(problem: Problem[GoalTask], stride: float) -> Grid:
 
 
 class StandingPlan:
-    def __init__(
-        self, problem: Problem[GoalTask], terrain: Classes, grid: Grid, discount: float
-    ) -> None:
-        board = Board.lay(problem.task, problem.arena, terrain, grid, discount)
+    def __init__(self, problem: Problem[GoalTask], board: Board) -> None:
         self.planner, self._problem = Planner(board, tolerance=TOLERANCE), problem
         self._solved: tuple[Floats, Lookahead] | None = None
 
@@ -53,7 +60,9 @@ class StandingPlan:
         )
         if self._solved is None or np.abs(outline - self._solved[0]).max() > NOTABLE_SHIFT:
             self._solved = None
-            yield from self.planner.solve(model)
+            if (yield from self.planner.solve(model, WARM_SWEEPS)) == WARM_SWEEPS:
+                self.planner.restart()  # Values are falling, which takes far longer than rising.
+                yield from self.planner.solve(model, COLD_SWEEPS)
             board, values = self.planner.board, self.planner.values()
             self._solved = outline, Lookahead(self._problem, board, values, "interpolate")
         return self._solved[1]

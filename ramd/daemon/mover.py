@@ -1,0 +1,64 @@
+"""One move of a run, with its guards: for episodes and for driving home alike."""
+
+import structlog
+import trio
+
+from ramd.daemon.parts import Parts
+from ramd.episodes import MotionCheck
+from ramd.messages.requests import Code, RefusalError
+from ramd.world.arena import Arena
+from ramd.world.pose import Pose
+from ramd.world.steps import Move, Observation
+
+log = structlog.get_logger()
+
+# After a void move, a single odd pose must not end the episode or begin the next step.
+CONFIRM_SECONDS = 0.2
+
+
+def require_safe(arena: Arena, pose: Pose) -> None:
+    if not arena.may_move_from(pose.x, pose.y):
+        raise RefusalError(
+            Code.UNSAFE,
+            f"unsafe: a move of robot.max_move_metres ({arena.reach:g}) could leave arena.safe; "
+            "carry the robot further in",
+        )
+
+
+class JumpError(Exception):
+    """The robot was seen further away than a move can take it."""
+
+
+class Mover:
+    """Make a new one whenever a person has had the chance to put things right."""
+
+    def __init__(self, parts: Parts) -> None:
+        self._parts, self._arena = parts, parts.setup.problem.arena
+        self.motion, self._has_moved = MotionCheck(self._arena.reach), False
+
+    def require_fit(self) -> None:
+        # Some robots report their battery only with a move, so a resumed run is allowed one.
+        if self._parts.drive.senses.battery_low and self._has_moved:
+            raise RefusalError(Code.DEVICE, "low battery; charge or change it, and resume")
+        if complaint := self.motion.complaint():
+            raise RefusalError(Code.DEVICE, complaint)
+
+    async def find_robot(self, still_seconds: float = CONFIRM_SECONDS) -> Pose:
+        drive = self._parts.drive
+        await drive.stop()  # An earlier one may have been lost, or never sent.
+        after = max(drive.rests_at, trio.current_time())
+        return await self._parts.tracker.wait_still(still_seconds, after)
+
+    async def make(self, move: Move, before: Observation) -> Observation | None:
+        """None if the robot did not acknowledge it."""
+        drive, tracker = self._parts.drive, self._parts.tracker
+        require_safe(self._arena, tracker.newest.pose)
+        self._has_moved = True
+        if not await drive.move(move):
+            return None
+        ended_at = tracker.newest.captured_at if move.rolling else drive.rests_at
+        pose, seen_at = await tracker.wait_sighting(ended_at)
+        if not self.motion.believes(before.pose, pose):
+            log.warning("ignored a jump", metres=round(before.pose.distance_to(pose), 3))
+            raise JumpError
+        return Observation(pose, await drive.wait_senses(), seen_at, move)
