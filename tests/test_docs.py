@@ -3,15 +3,20 @@
 import json
 import re
 import subprocess
+import tomllib
 from pathlib import Path
 
 import pytest
 
 from ramd import registry
 from ramd.config.tables import Tables
+from ramd.config.tasks import KINDS
+from ramd.experiments.design import ExperimentFile, parse_experiment
+from ramd.experiments.simulated import list_trials
 from ramd.journal.reading import StepRow
 from ramd.messages.requests import REQUESTS, Code, Request
 from ramd.mqtt.wire import decode_request
+from ramd.sim.world import World
 from ramd.world.steps import Move
 from tests.rigs.configs import write_config
 from tests.rigs.live import LiveRig, mosquitto, quick, service
@@ -43,7 +48,7 @@ def test_every_key_code_and_column_is_described():
         ]
 
     plugins = [group.load(name) for group in registry.GROUPS for name in group.names()]
-    models = [Tables, *(plugin.settings_type for plugin in plugins)]
+    models = [Tables, ExperimentFile, World, *KINDS.values(), *(plugin.settings_type for plugin in plugins)]
     names = [key for model in models for key in keys(model.model_json_schema())]
     names += [*Code, *(column.removeprefix("next_") for column in StepRow._fields)]
     quoted = " ".join(re.findall(r"`([^`\n]+)`", "".join(PAGES.values())))
@@ -84,3 +89,14 @@ def test_under_the_example_acl_a_watcher_can_only_look_and_stop(tmp_path, port):
         watcher.ok("estop")
         operator.ok("clear")
         assert (operator.ok("status")["mode"], operator.responses("start")) == ("idle", [])
+
+
+def test_the_example_experiment_is_valid(tmp_path):
+    experiment = parse_experiment(tomllib.loads(block("experiments", "toml")), tmp_path)
+    assert len(list_trials(experiment)) == 2 * 5 * 10
+
+
+def test_the_python_examples_print_what_they_say(capsys):
+    for code in re.findall(r"```python\n(.*?)```", page("python"), re.DOTALL):
+        exec(code, {})
+        assert capsys.readouterr().out.splitlines()[-1] == code.rpartition("# ")[2].strip()
