@@ -1,11 +1,14 @@
-"""ram-adaptive in the learning benchmark's worlds, with one of its parts switched off at a time."""
+"""ram-adaptive with one of its parts switched off at a time.
+
+The worlds are the learning benchmark's, made tight. In its own, every variant is near perfect.
+"""
 
 from functools import partial
 
 import numpy as np
 
-from benchmarks.learning.scores import score, true_score, world
-from benchmarks.learning.worlds import KINDS, WORLDS
+from benchmarks.learning.scores import score, true_score
+from benchmarks.learning.worlds import KINDS, WORLDS, generated
 from benchmarks.report import on_all_cores, print_table
 from ramd.agents.adaptive.agent import AdaptiveSettings, RamAdaptive
 from ramd.agents.adaptive.parts import Parts
@@ -14,11 +17,11 @@ VARIANTS = {"nothing": Parts()} | {name: Parts(**{name: False}) for name in Part
 
 
 def regrets_in(seed: int, index: int) -> list[float]:
-    problem, best = world(seed, index).problem, true_score(seed, index).reward
+    world, luck = generated(seed, index, is_tight=True), seed * WORLDS + index
     agents = (type("Ablated", (RamAdaptive,), {"parts": parts}) for parts in VARIANTS.values())
-    return [
-        best - score(seed, index, partial(a, AdaptiveSettings(), problem)).reward for a in agents
-    ]
+    makers = (partial(agent, AdaptiveSettings(), world.problem) for agent in agents)
+    best = true_score(world, luck).reward
+    return [best - score(world, luck, make).reward for make in makers]
 
 
 def run(seed: int) -> dict[str, float]:

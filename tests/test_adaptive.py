@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from benchmarks.learning.scores import score, true_score, world
-from benchmarks.learning.worlds import KINDS
+from benchmarks.learning.scores import score, true_score
+from benchmarks.learning.worlds import KINDS, generated
 from ramd.agents.adaptive.motion import FEELERS, Situation
 from ramd.agents.adaptive.outcomes import Outlook
 from ramd.devices.classifiers import LabelClassifier, LabelSettings
@@ -93,9 +93,9 @@ def truly(where, pose, action):
 @pytest.mark.parametrize("index", range(len(KINDS)), ids=list(KINDS))
 def test_in_each_kind_of_world_it_is_near_the_true_model_from_the_start(index, monkeypatch):
     monkeypatch.setattr("benchmarks.learning.scores.EPISODES", 5)
-    problem = world(7, index).problem
-    ours = score(7, index, lambda seed: agent_for(problem, "ram-adaptive", seed))
-    true = true_score.__wrapped__(7, index)
+    world = generated(7, index)
+    ours = score(world, 0, lambda seed: agent_for(world.problem, "ram-adaptive", seed))
+    true = true_score(world, 0)
     assert ours.success >= 0.9
     assert min(ours.first_goals) <= 1.5 * np.median(true.first_goals)
 

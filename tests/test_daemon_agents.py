@@ -187,3 +187,11 @@ async def test_one_bad_run_refuses_the_whole_queue(rig):
     assert await rig.refusal("queue", runs=[*queued("a"), bad]) == "invalid"
     assert await rig.refusal("queue", runs=[{"agent": "rmax"}]) == "invalid"
     assert (rig.mode, rig.commands) == ("idle", [])
+
+
+async def test_a_robot_that_stalls_on_the_track_pauses_the_run_within_seconds(tmp_path):
+    changes = in_world("two-slope") | {"actions.idle": {"left": 0, "right": 0, "seconds": 0.5}}
+    async with virtual_daemon(tmp_path, changes) as rig:
+        await rig.ok("start", agent="fixed", settings={"actions": ["idle"]})
+        await rig.until_mode("paused", 16)
+        assert "stuck" in rig.state["reason"]

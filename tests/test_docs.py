@@ -48,7 +48,13 @@ def test_every_key_code_and_column_is_described():
         ]
 
     plugins = [group.load(name) for group in registry.GROUPS for name in group.names()]
-    models = [Tables, ExperimentFile, World, *KINDS.values(), *(plugin.settings_type for plugin in plugins)]
+    models = [
+        Tables,
+        ExperimentFile,
+        World,
+        *KINDS.values(),
+        *(plugin.settings_type for plugin in plugins),
+    ]
     names = [key for model in models for key in keys(model.model_json_schema())]
     names += [*Code, *(column.removeprefix("next_") for column in StepRow._fields)]
     quoted = " ".join(re.findall(r"`([^`\n]+)`", "".join(PAGES.values())))

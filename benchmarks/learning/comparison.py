@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from benchmarks.homing import drive_all_night
-from benchmarks.learning.scores import Score, score, true_score, world
+from benchmarks.learning.scores import Score, score, true_score
 from benchmarks.learning.truth import TrueModel
-from benchmarks.learning.worlds import KINDS, WORLDS
+from benchmarks.learning.worlds import KINDS, WORLDS, generated
 from benchmarks.report import on_all_cores, print_table
 from ramd.experiments.papers.thesis import GRID
 from ramd.registry import AGENTS, make_agent
@@ -31,29 +31,27 @@ class Contest(NamedTuple):
     ours: Score
 
 
-def contender(seed: int, index: int, name: str, settings: dict[str, Any]) -> Score:
-    choice = AGENTS.choose(name, settings, "agent")
-    return score(seed, index, partial(make_agent, choice, world(seed, index).problem))
+def contest(seed: int, index: int) -> Contest:
+    world, luck = generated(seed, index), seed * WORLDS + index
 
+    def contender(name: str, settings: dict[str, Any]) -> Score:
+        choice = AGENTS.choose(name, settings, "agent")
+        return score(world, luck, partial(make_agent, choice, world.problem))
 
-def rivals(seed: int, index: int) -> tuple[Score, list[Score]]:
-    scenario = world(seed, index)
-    maps = list(scenario.problem.terrain)
+    maps = list(world.problem.terrain)
     classifiers = [[], *([name] for name in maps), *([maps] if len(maps) > 1 else [])]
     as_printed = {"projection": "nearest", "grid": GRID}
-    thesis = [
-        contender(seed, index, "ram-rmax", as_printed | {"known_after": m, "classifiers": chosen})
+    thesis = max(
+        contender("ram-rmax", as_printed | {"known_after": m, "classifiers": chosen})
         for m in THESIS_M
         for chosen in classifiers
-    ]
-    _, columns, rows, headings = TrueModel(scenario).grid  # The one that ours has to find.
+    )
+    _, columns, rows, headings = TrueModel(world).grid  # The one that ours has to find.
     grid = {"grid": {"columns": columns, "rows": rows, "headings": headings}}
-    return max(thesis), [contender(seed, index, name, own | grid) for name, own in PEERS]
-
-
-def contest(seed: int, index: int) -> Contest:
-    ours = contender(seed, index, "ram-adaptive", {})
-    return Contest(world(seed, index).name, true_score(seed, index), *rivals(seed, index), ours)
+    peers = [contender(name, own | grid) for name, own in PEERS]
+    return Contest(
+        world.name, true_score(world, luck), thesis, peers, contender("ram-adaptive", {})
+    )
 
 
 def run(seed: int) -> dict[str, float]:

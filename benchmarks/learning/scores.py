@@ -1,22 +1,19 @@
 """One contender's runs in one generated world."""
 
-from collections.abc import Callable, Iterable
-from functools import cache, lru_cache
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from benchmarks.learning.truth import TrueModel
-from benchmarks.learning.worlds import generated
 from ramd.interfaces import Agent
 from ramd.scenarios.clockless import run_episodes
+from ramd.scenarios.loading import Scenario
 from ramd.world.steps import Result
 
 EPISODES = 20
 RUNS = 2
 TRUE_RUNS = 10  # It needs no learning, so its luck is cheap to average out.
-
-world = lru_cache(maxsize=1)(generated)
 
 
 class Score(NamedTuple):
@@ -27,13 +24,11 @@ class Score(NamedTuple):
     first_goals: list[int]
 
 
-def score(
-    seed: int, index: int, make: Callable[[int], Agent], runs: Iterable[int] = range(RUNS)
-) -> Score:
+def score(world: Scenario, luck: int, make: Callable[[int], Agent], runs: int = RUNS) -> Score:
+    """Contenders with the same `luck` meet the same random numbers."""
     rewards, successes, firsts = [], [], []
-    for run in runs:
-        luck = (seed * 1000 + index) * 100 + run
-        advances = run_episodes(world(seed, index), make(luck), EPISODES, luck)
+    for seed in range(luck * TRUE_RUNS, luck * TRUE_RUNS + runs):
+        advances = run_episodes(world, make(seed), EPISODES, seed)
         episodes = [each.episode for each in advances if each.episode]
         won = [episode.result is Result.GOAL for episode in episodes]
         rewards.append(sum(episode.reward for episode in episodes))
@@ -42,12 +37,11 @@ def score(
     return Score(float(np.mean(rewards)), float(np.mean(successes)), firsts)
 
 
-@cache
-def true_score(seed: int, index: int) -> Score:
-    agent = TrueModel(world(seed, index))
+def true_score(world: Scenario, luck: int) -> Score:
+    agent = TrueModel(world)
 
     def recharged(_: int) -> Agent:
         agent.recharge()
         return agent
 
-    return score(seed, index, recharged, range(TRUE_RUNS))
+    return score(world, luck, recharged, TRUE_RUNS)

@@ -1,5 +1,7 @@
 """One move of a run, with its guards: for episodes and for driving home alike."""
 
+import math
+
 import structlog
 import trio
 
@@ -34,13 +36,14 @@ class Mover:
 
     def __init__(self, parts: Parts) -> None:
         self._parts, self._arena = parts, parts.setup.problem.arena
-        self.motion, self._has_moved = MotionCheck(self._arena.reach), False
+        self._motion, self._has_moved = MotionCheck(self._arena.reach), False
+        self._counted_at = -math.inf
 
     def require_fit(self) -> None:
         # Some robots report their battery only with a move, so a resumed run is allowed one.
         if self._parts.drive.senses.battery_low and self._has_moved:
             raise RefusalError(Code.DEVICE, "low battery; charge or change it, and resume")
-        if complaint := self.motion.complaint():
+        if complaint := self._motion.complaint():
             raise RefusalError(Code.DEVICE, complaint)
 
     async def find_robot(self, still_seconds: float = CONFIRM_SECONDS) -> Pose:
@@ -58,7 +61,10 @@ class Mover:
             return None
         ended_at = tracker.newest.captured_at if move.rolling else drive.rests_at
         pose, seen_at = await tracker.wait_sighting(ended_at)
-        if not self.motion.believes(before.pose, pose):
+        if not self._motion.believes(before.pose, pose):
             log.warning("ignored a jump", metres=round(before.pose.distance_to(pose), 3))
             raise JumpError
+        if not move.rolling or seen_at - self._counted_at >= move.seconds:
+            self._motion.count(before.pose, pose)
+            self._counted_at = seen_at
         return Observation(pose, await drive.wait_senses(), seen_at, move)

@@ -89,7 +89,6 @@ class Reset:
 
     async def _commit(self, action: str, before: Pose, after: Observation) -> None:
         parts, run = self._parts, self._run
-        self._mover.motion.count(before, after.pose)
         step = Step(run.progress.episode, run.moves_home + 1, action, before, after.pose, 0)
         async with parts.storage.turn:
             volts = after.senses.battery_volts

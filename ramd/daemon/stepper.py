@@ -80,11 +80,10 @@ class Stepper:
             if not run.has_agent:  # It has just come off the queue.
                 async with self._parts.storage.turn:
                     await self._parts.relearn(run)
-            await (
-                self._step(run)
-                if run.in_episode
-                else Reset(self._parts, self._mover, run).advance()
-            )
+            if run.in_episode:
+                await self._step(run)
+            else:
+                await Reset(self._parts, self._mover, run).advance()
         except JumpError:
             await self._halt_if_rolling()
         except (RefusalError, UserError) as refusal:
@@ -110,7 +109,6 @@ class Stepper:
             if (after := await self._mover.make(move, seen[-1])) is None:
                 return
             seen.append(after)
-        self._mover.motion.count(seen[0].pose, seen[-1].pose)
         self._step_ended_at, self._last_seen_at = trio.current_time(), seen[-1].time
         advance = run.progress.take(run.problem, action.action, seen, is_exploring)
         if advance.episode:

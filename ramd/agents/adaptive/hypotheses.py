@@ -6,7 +6,8 @@ from typing import Self
 
 import numpy as np
 
-from ramd.agents.adaptive.filter import DRIFT, Belief, update
+from ramd.agents.adaptive.belief import DRIFT, Belief
+from ramd.agents.adaptive.filter import update
 from ramd.agents.adaptive.motion import (
     FEELERS,
     STEER,

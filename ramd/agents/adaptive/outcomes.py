@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ramd.agents.adaptive.filter import FORGOTTEN, Belief, Forecast, forecast
+from ramd.agents.adaptive.belief import FORGOTTEN, Belief
+from ramd.agents.adaptive.filter import Forecast, forecast
 from ramd.agents.adaptive.motion import FEELERS, Situation, offsets_of
 from ramd.agents.adaptive.parts import Parts
 from ramd.planning.model import ActionModel
