@@ -12,7 +12,7 @@ from ramd.daemon.core import Daemon
 from ramd.messages.events import EpisodeEvent, Event, Mode, StepEvent
 from ramd.messages.requests import Start
 from ramd.scenarios.loading import setup_tables
-from ramd.sim.world import load_world, world_path
+from ramd.sim.world import full_name, load_world, world_path
 from ramd.world.errors import blaming
 from ramd.world.steps import Episode, Step
 from ramd.world.tasks import Problem
@@ -52,7 +52,7 @@ def demo_config(
     with blaming("--world: "):
         loaded, path = load_world(world), world_path(world).absolute()
     with blaming(f"{path}: "):
-        data = setup_tables(str(path) if world.endswith(".toml") else world, loaded)
+        data = setup_tables(full_name(world), loaded)
     data |= {"name": "demo", "state_dir": state, "mqtt": {"port": port}}
     data |= {"agent": {"name": agent}} if agent else {}
     usual = parse_config(data, path).resolved()

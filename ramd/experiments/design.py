@@ -14,6 +14,7 @@ from ramd import __version__
 from ramd.files.toml import read_toml
 from ramd.interfaces import Settings
 from ramd.registry import AGENTS
+from ramd.sim.world import full_name
 from ramd.world.errors import UserError, blaming
 from ramd.world.validation import validate
 
@@ -80,7 +81,7 @@ def parse_experiment(data: Mapping[str, Any], folder: Path) -> Experiment:
         for label, table in file.agents.items()
         for entrant in _entrants(label, table, file.episodes, folder)
     ]
-    worlds = [str((folder / w).resolve()) if w.endswith(".toml") else w for w in file.worlds]
+    worlds = [full_name(world, folder) for world in file.worlds]
     _require_distinct("worlds", [Path(world).stem for world in worlds])
     _require_distinct("agents", [entrant.label for entrant in entrants])
     return Experiment(worlds, entrants, range(file.first_seed, file.first_seed + file.seeds))

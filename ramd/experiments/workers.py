@@ -36,9 +36,11 @@ def local_workers(count: int) -> Iterator[Map]:
 def dask_workers(address: str) -> Iterator[Map]:
     try:
         from distributed import Client
+        from distributed.comm import get_address_host
     except ImportError:
         raise UserError("--dask needs an extra; run `pip install 'dask[distributed]'`") from None
     try:
+        get_address_host(address)  # A client that is given a malformed one hangs as it closes.
         client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise UserError(f"--dask: no scheduler answers at {address}: {error}") from None

@@ -9,7 +9,7 @@ from typing import Any, Self
 from ramd.config.loading import parse_config
 from ramd.interfaces.classifiers import map_terrain
 from ramd.sim.rendering import Renderer
-from ramd.sim.world import World, load_world, world_path
+from ramd.sim.world import World, full_name, load_world, world_path
 from ramd.world.errors import UserError, blaming
 from ramd.world.tasks import Problem
 
@@ -46,9 +46,8 @@ class Scenario:
     def load(cls, name: str) -> Self:
         """A bundled world by its name, or any other by its path."""
         world, path = load_world(name), world_path(name)
-        name = str(path.absolute()) if name.endswith(".toml") else name
         with blaming(f"{path}: "):
-            return cls.of(path.stem, world, path, name)
+            return cls.of(path.stem, world, path, full_name(name))
 
     @classmethod
     def of(cls, name: str, world: World, path: Path = Path(), source: str = "demo") -> Self:

@@ -110,21 +110,29 @@ def bundled_worlds() -> list[str]:
     return sorted(path.stem for path in BUNDLED.glob("*.toml"))
 
 
+def _is_a_file(name: str) -> bool:
+    return name.lower().endswith(".toml")
+
+
+def full_name(name: str, folder: Path = Path()) -> str:
+    """A bundled world's name as it is, or a file's absolute path."""
+    return str((folder / Path(name).expanduser()).resolve()) if _is_a_file(name) else name
+
+
 def world_path(name: str) -> Path:
-    return Path(name) if name.endswith(".toml") else BUNDLED / f"{name}.toml"
+    return Path(name) if _is_a_file(name) else BUNDLED / f"{name}.toml"
 
 
 def load_world(name: str) -> World:
     """A bundled world by its name, or any other by its path."""
-    if not name.endswith(".toml") and name not in (bundled := bundled_worlds()):
+    if not _is_a_file(name) and name not in (bundled := bundled_worlds()):
         raise UserError(f"not a .toml file or a bundled world; {suggest(name, bundled)}")
     with blaming(f"{world_path(name)}: "):
         return validate(World, read_toml(world_path(name)))
 
 
 def _loadable(name: str, info: ValidationInfo) -> str:
-    if name.endswith(".toml"):
-        name = str(beside_the_file(Path(name), info))
+    name = full_name(name, beside_the_file(Path(), info))
     load_world(name)
     return name
 
