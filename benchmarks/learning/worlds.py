@@ -88,10 +88,10 @@ def _corners(shape: shapely.Geometry) -> list[list[float]]:
     return corners
 
 
-def _narrow(draft: Draft, widths: tuple[float, float] = (0.18, 0.28)) -> None:
+def _narrow(draft: Draft) -> None:
     uniform = draft.rng.uniform
     x, length = uniform(0.42, 0.5) * draft.width, uniform(0.1, 0.35)
-    y, half = uniform(0.3, draft.height - 0.3), uniform(*widths) / 2
+    y, half = uniform(0.3, draft.height - 0.3), uniform(0.09, 0.14)
     draft.holes += [
         shapely.box(x, -1, x + length, y - half),
         shapely.box(x, y + half, x + length, 3),
@@ -160,12 +160,8 @@ KINDS: dict[str, Callable[[Draft], None]] = {
 WORLDS = 5 * len(KINDS)
 
 
-def generated(seed: int, index: int, is_tight: bool = False) -> Scenario:
-    """Its name is its kind. A tight one also has a wall, with a gap about as wide as a move."""
+def generated(seed: int, index: int) -> Scenario:
+    """Its name is its kind."""
     kind, shape = list(KINDS.items())[index % len(KINDS)]
-    draft = Draft(np.random.default_rng([seed, index]))
-    if is_tight:
-        _narrow(draft, (0.11, 0.16))
-    if not (is_tight and shape is _narrow):
-        shape(draft)
+    shape(draft := Draft(np.random.default_rng([seed, index])))
     return draft.scenario(kind)

@@ -39,9 +39,14 @@ class Lookahead:
         owner = np.repeat(np.arange(len(sizes)), sizes)
         return np.asarray(bonus + np.bincount(owner, worth, len(sizes)))
 
+    def risk(self, pose: Pose, belief: ActionModel) -> float:
+        """The chance that this one move ends out of bounds."""
+        x, y, _ = _relocate(pose, [belief])
+        return float(belief.weights @ ~self.problem.arena.stays_inside(pose, x, y))
+
     def _exactly(self, pose: Pose, beliefs: Sequence[ActionModel]) -> Floats:
         task, arena, grid = self.problem.task, self.problem.arena, self.board.grid
-        x, y, heading = relocate(pose, beliefs)
+        x, y, heading = _relocate(pose, beliefs)
         reward, goes_on = task.prospects(
             task.reached(x, y, heading).astype(np.float64),
             arena.stays_inside(pose, x, y),
@@ -53,7 +58,7 @@ class Lookahead:
     def _at_nodes(self, pose: Pose, beliefs: Sequence[ActionModel]) -> Floats:
         board, grid = self.board, self.board.grid
         start = Pose(*map(float, grid.snap(*map(np.asarray, pose))))
-        x, y, heading = grid.snap(*relocate(start, beliefs))
+        x, y, heading = grid.snap(*_relocate(start, beliefs))
         node = np.rint([heading / grid.heading_step, *grid.locate(x, y)]).astype(int)
         turn, row, column = node[0] % grid.headings, *node[1:]
         cell = row.clip(0, grid.rows - 1), column.clip(0, grid.columns - 1)
@@ -64,7 +69,7 @@ class Lookahead:
         return np.where(self.problem.arena.stays_inside(origin, x, y), worth, board.out_value)
 
 
-def relocate(pose: Pose, beliefs: Sequence[ActionModel]) -> tuple[Floats, Floats, Floats]:
+def _relocate(pose: Pose, beliefs: Sequence[ActionModel]) -> tuple[Floats, Floats, Floats]:
     """The x, y and heading at which each of these outcomes would land, end to end."""
     cos, sin = facing = math.cos(pose.heading), math.sin(pose.heading)
     ahead, left, turn = np.concatenate([each.offsets + facing @ each.tilt for each in beliefs]).T

@@ -7,7 +7,7 @@ from ramd.agents.adaptive.hypotheses import Hypothesis
 from ramd.agents.adaptive.outcomes import Outlook
 from ramd.agents.adaptive.parts import Parts
 from ramd.agents.options import best_of, lots
-from ramd.planning.lookahead import Lookahead, relocate
+from ramd.planning.lookahead import Lookahead
 from ramd.world.pose import Pose
 from ramd.world.steps import Step
 from ramd.world.terrain import TerrainMap
@@ -42,9 +42,7 @@ class AdaptivePolicy:
         name = best_of(
             names, self.lookahead.q(pose, models), lots(self.seed, hypothesis.moves, pose)
         )
-        chosen = models[names.index(name)]
-        x, y, _ = relocate(pose, [chosen])
-        return name, float(chosen.weights @ ~problem.arena.stays_inside(pose, x, y))
+        return name, self.lookahead.risk(pose, models[names.index(name)])
 
     def _having_learned(self, step: Step | None) -> Hypothesis:
         if step is None:
