@@ -42,7 +42,7 @@ def test_the_example_configuration_runs_and_answers_every_command(tmp_path, port
             assert ctl("status")[1]["data"]["mode"] == "idle"
             assert ctl("resume")[0] == 1
             assert ctl("survey")[1]["data"] == {"terrain": {"floor": 2}}
-            assert ctl("start", "label==1+1", "seed=3", "settings.known_after=2")[0] == 0
+            assert ctl("start", "label==1+1", "seed=3", "settings.discount=0.99")[0] == 0
             rig.until_steps(2)
             assert ctl("stop")[0] == 0
             daemon.terminate()
