@@ -7,6 +7,7 @@ import signal
 import sqlite3
 import subprocess
 from contextlib import closing, suppress
+from functools import partial
 
 import numpy as np
 import pytest
@@ -112,7 +113,9 @@ def test_two_workers_and_an_interruption_change_nothing(finished, tmp_path):
     endless = finished / "endless.toml"
     endless.write_text(FILE + "[agents.rmax]\nepisodes = 1000000\n")
     command = [*RAMD, "experiment", endless, "--workers=2", f"--out={tmp_path}"]
-    with child(command, tmp_path / "log") as process:
+    # Tests that run in a shell's background inherit an ignored SIGINT.
+    hear_ctrl_c = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with child(command, tmp_path / "log", preexec_fn=hear_ctrl_c) as process:
         until(lambda: len(started_at(tmp_path)) == 15)
         process.send_signal(signal.SIGINT)
         assert process.wait() == 130
