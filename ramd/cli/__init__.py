@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from ramd import __version__
-from ramd.cli import control, demo, experiments, records, service, vision
+from ramd.cli import control, demo, experiments, records, service, terrain, vision
 from ramd.world.errors import UserError
 
 app = typer.Typer(
@@ -26,7 +26,7 @@ for command in (
     records.plot,
     experiments.experiment,
     experiments.replicate,
-    vision.segment,
+    terrain.segment,
     vision.locate,
 ):
     app.command()(command)

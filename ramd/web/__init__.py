@@ -1,0 +1,1 @@
+"""The live view: a second thin face on the same requests and events."""
