@@ -69,6 +69,7 @@ async def _serve(config: Config, companion: Companion | None, wanted: trio.Cance
         log.info("preparing the agent; the first start compiles its planner", version=__version__)
         systemd.notify("STATUS=preparing the agent")
         await in_thread(config.agent.plugin.warm_up)
+        await in_thread(config.pose.plugin.warm_up)
         if setup.drives_home:
             await in_thread(RamAdaptive.warm_up)
         connection = Connection(mqtt, bridge)

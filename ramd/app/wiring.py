@@ -63,9 +63,8 @@ def make_setup(config: Config) -> Setup:
 
 def make_daemon(config: Config, setup: Setup, folder: StateFolder, bus: Bus) -> Daemon:
     tables, changes = config.tables, Changes()
-    lens = tables.camera
-    capture = Capture(lens.view, lens.allow_repeats, changes) if lens else None
-    host = Host(bus, capture)
+    capture = Capture(tables.camera, changes) if tables.camera else None
+    host = Host(bus, capture, folder.path)
     robot = config.robot.plugin(config.robot.settings, host)
     camera = config.camera.plugin(config.camera.settings, host) if config.camera else None
     source = config.pose.plugin(config.pose.settings, host)
@@ -115,6 +114,7 @@ def _meaning(config: Config) -> dict[str, Any]:
     }
     keys |= {f"actions.{name}" for name in config.tables.actions}
     keys |= {f"robot.{key}" for key in config.robot.plugin.motion_keys}
+    keys |= {f"pose.{key}" for key in config.pose.plugin.motion_keys}
     return {key: value for key, value in _by_key(config.resolved()).items() if key in keys}
 
 

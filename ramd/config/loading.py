@@ -6,10 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from ramd import registry
-from ramd.config.tables import PluginTable, Tables
+from ramd.config.tables import Tables
 from ramd.config.tasks import TaskTable, task_table
 from ramd.files.toml import read_toml
 from ramd.interfaces import Agent, Camera, Classifier, PoseSource, Robot, Scene
+from ramd.interfaces.settings import PluginTable
 from ramd.registry import Choice, Group, P
 from ramd.world.arena import Arena
 from ramd.world.errors import UserError, blaming

@@ -2,23 +2,16 @@
 
 from typing import Annotated, Any
 
-from pydantic import ConfigDict, Field, field_validator
+from pydantic import Field, field_validator
 
+from ramd.config.camera import CameraTable
 from ramd.config.identity import Identity
 from ramd.config.tasks import MoveTable
-from ramd.interfaces.settings import Settings
-from ramd.interfaces.shapes import PolygonSetting, ViewSettings
+from ramd.interfaces.settings import PluginTable, Settings
+from ramd.interfaces.shapes import PolygonSetting
 from ramd.world.arena import Arena
 
 Name = Annotated[str, Field(min_length=1, max_length=64)]
-
-
-class PluginTable(Settings):
-    model_config = ConfigDict(extra="allow")
-
-    @property
-    def plugin_keys(self) -> dict[str, Any]:
-        return self.model_extra or {}
 
 
 class WebTable(Settings):
@@ -31,11 +24,6 @@ class RobotTable(PluginTable):
     settle_seconds: float = Field(0.25, ge=0, le=10)
     max_move_metres: float = Field(0.5, gt=0, le=100)
     radius: float = Field(0.1, gt=0, le=10)
-
-
-class CameraTable(ViewSettings, PluginTable):
-    driver: str = "opencv"
-    allow_repeats: bool = False
 
 
 class PoseTable(PluginTable):

@@ -5,21 +5,21 @@ import math
 import numpy as np
 import trio
 
+from ramd.config.camera import CameraTable
 from ramd.daemon.changes import Changes
 from ramd.daemon.supervisor import Supervisor, deadline
 from ramd.interfaces import Camera, DeviceError, Frame
-from ramd.world.view import FloorView
 
 FIRST_FRAME_SECONDS, NEXT_FRAME_SECONDS = 5, 1.5
 LONGEST_LAG_SECONDS = 1
 
 
 class Capture:
-    def __init__(self, view: FloorView, allow_repeats: bool, changes: Changes) -> None:
-        self.view = view
+    def __init__(self, table: CameraTable, changes: Changes) -> None:
+        self.view = table.view
         self.supervisor = Supervisor("camera", changes)
         self.frames = 0
-        self._allow_repeats = allow_repeats
+        self._allow_repeats = table.allow_repeats
         self._newest = Frame(np.empty((0, 0, 3), np.uint8), -math.inf)
         self._new_frame = Changes()
 

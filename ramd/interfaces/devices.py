@@ -35,6 +35,9 @@ class Sighting(NamedTuple):
 
 
 class Device(Plugin, ABC):
+    # Its settings that change what a step means. A run does not resume once they differ.
+    motion_keys: ClassVar[tuple[str, ...]] = ()
+
     @abstractmethod
     def __init__(self, settings: Any, host: "Host") -> None: ...
 
@@ -46,9 +49,6 @@ class Device(Plugin, ABC):
 
 
 class Robot(Device):
-    # Its settings that change what an action does. A run does not resume once they differ.
-    motion_keys: ClassVar[tuple[str, ...]] = ()
-
     @abstractmethod
     async def move(self, move: Move) -> float:
         """Make one move, and return the time at which the robot acknowledged its end.
@@ -76,6 +76,11 @@ class Camera(Device):
 
 class PoseSource(Device):
     uses_camera: ClassVar[bool] = False
+    why_unseen: str | None = None  # For users, while `read` gives None.
+
+    @classmethod
+    def warm_up(cls) -> None:
+        """Slow preparation, such as compiling. It runs in a thread, before the daemon is ready."""
 
     @abstractmethod
     async def read(self) -> Sighting | None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeVar
 
 from ramd.interfaces.devices import Frame
@@ -42,6 +43,7 @@ class CameraFeed(Protocol):
 class Host:
     bus: Bus
     camera: CameraFeed | None = None
+    folder: Path | None = None  # The state folder, for files that explain a fault.
     _shared: dict[Hashable, Any] = field(default_factory=dict)
 
     def shared(self, key: Hashable, make: Callable[[], T]) -> T:

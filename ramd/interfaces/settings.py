@@ -3,7 +3,7 @@
 import math
 import re
 from pathlib import Path
-from typing import Annotated, ClassVar
+from typing import Annotated, Any, ClassVar
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationInfo, field_validator
 
@@ -22,6 +22,16 @@ class Settings(BaseModel):
         if isinstance(value, bool) and field and field.annotation in (int, float):
             raise ValueError("should be a number, not true or false")
         return value
+
+
+class PluginTable(Settings):
+    """A table that names a plugin. The plugin's own keys pass through as extras."""
+
+    model_config = ConfigDict(extra="allow")
+
+    @property
+    def plugin_keys(self) -> dict[str, Any]:
+        return self.model_extra or {}
 
 
 class PoseSettings(Settings):
