@@ -19,15 +19,14 @@ for command in (
     demo.demo,
     service.run,
     control.ctl,
-    service.check,
-    service.plugins,
+    *service.COMMANDS,
     records.runs,
     records.export,
     records.plot,
     experiments.experiment,
     experiments.replicate,
-    terrain.segment,
-    vision.locate,
+    *terrain.COMMANDS,
+    *vision.COMMANDS,
 ):
     app.command()(command)
 

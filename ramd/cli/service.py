@@ -48,3 +48,6 @@ def plugins(as_json: AsJson = False) -> None:
     names = {group.name: group.names() for group in GROUPS}
     lines = (f"{group}: {', '.join(members)}" for group, members in names.items())
     print(json.dumps(names) if as_json else "\n".join(lines))
+
+
+COMMANDS = (check, plugins)

@@ -48,3 +48,6 @@ def segment(
     except OSError as error:
         raise UserError(f"--out: cannot write {out}: {error.strerror}") from None
     print(f"{out}: {count} {'class' if count == 1 else 'classes'}")
+
+
+COMMANDS = (segment,)

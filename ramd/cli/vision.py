@@ -50,3 +50,6 @@ def locate(
                 view.require_size(image.shape)
             line["pose"] = found and PoseEvent.of(found.pose(view)).model_dump()
         print(json.dumps(line))
+
+
+COMMANDS = (locate,)
