@@ -1,12 +1,12 @@
 """How benchmarks show their progress and their rows."""
 
 import os
+import sys
 from collections.abc import Callable, Iterable, Sequence
 from typing import TypeVar
 
 from rich import box
 from rich.console import Console
-from rich.progress import track
 from rich.table import Table
 
 from ramd.experiments.workers import local_workers
@@ -17,10 +17,11 @@ T = TypeVar("T")
 def on_all_cores(job: Callable[[int], T], numbers: Sequence[int]) -> list[T]:
     """For benchmarks that count moves, and not seconds."""
     with local_workers(len(os.sched_getaffinity(0))) as map_:
-        results = map_(job, numbers)
-        return list(
-            track(results, total=len(numbers), console=Console(stderr=True), transient=True)
-        )
+        results = []
+        for result in map_(job, numbers):
+            results.append(result)
+            print(f"{len(results)} of {len(numbers)}", end="\r", file=sys.stderr)
+        return results
 
 
 def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -1,12 +1,13 @@
 """ram-adaptive beside the papers' agents. Each peer is given its best settings, in hindsight."""
 
+import itertools
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from benchmarks.homing import drive_all_night
-from benchmarks.learning.scores import Score, score, true_score
+from benchmarks.learning.scores import BEATEN, Score, score, true_score
 from benchmarks.learning.truth import TrueModel
 from benchmarks.learning.worlds import KINDS, WORLDS, generated
 from benchmarks.report import on_all_cores, print_table
@@ -34,18 +35,17 @@ class Contest(NamedTuple):
 def contest(seed: int, index: int) -> Contest:
     world, luck = generated(seed, index), seed * WORLDS + index
 
-    def contender(name: str, settings: dict[str, Any]) -> Score:
-        choice = AGENTS.choose(name, settings, "agent")
-        return score(world, luck, partial(make_agent, choice, world.problem))
+    def contender(name: str, settings: dict[str, Any], rival: Score = BEATEN) -> Score:
+        make = partial(make_agent, AGENTS.choose(name, settings, "agent"), world.problem)
+        return score(world, luck, make, to_beat=rival.reward)
 
     maps = list(world.problem.terrain)
     classifiers = [[], *([name] for name in maps), *([maps] if len(maps) > 1 else [])]
     as_printed = {"projection": "nearest", "grid": GRID}
-    thesis = max(
-        contender("ram-rmax", as_printed | {"known_after": m, "classifiers": chosen})
-        for m in THESIS_M
-        for chosen in classifiers
-    )
+    thesis = BEATEN
+    for m, chosen in itertools.product(THESIS_M, classifiers):
+        settings = as_printed | {"known_after": m, "classifiers": chosen}
+        thesis = max(thesis, contender("ram-rmax", settings, thesis))
     _, columns, rows, headings = TrueModel(world).grid  # The one that ours has to find.
     grid = {"grid": {"columns": columns, "rows": rows, "headings": headings}}
     peers = [contender(name, own | grid) for name, own in PEERS]

@@ -1,5 +1,6 @@
 """One contender's runs in one generated world."""
 
+import math
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -24,12 +25,31 @@ class Score(NamedTuple):
     first_goals: list[int]
 
 
-def score(world: Scenario, luck: int, make: Callable[[int], Agent], runs: int = RUNS) -> Score:
-    """Contenders with the same `luck` meet the same random numbers."""
+BEATEN = Score(-math.inf, 0, [])
+
+
+def score(
+    world: Scenario,
+    luck: int,
+    make: Callable[[int], Agent],
+    runs: int = RUNS,
+    to_beat: float = -math.inf,
+) -> Score:
+    """Contenders with the same `luck` meet the same random numbers.
+
+    One that could no longer reach `to_beat`, even by winning every episode, is given up.
+    """
+    best_episode = world.problem.task.rewards.goal
+    slack = (best_episode * EPISODES - to_beat) * runs
     rewards, successes, firsts = [], [], []
     for seed in range(luck * TRUE_RUNS, luck * TRUE_RUNS + runs):
-        advances = run_episodes(world, make(seed), EPISODES, seed)
-        episodes = [each.episode for each in advances if each.episode]
+        episodes = []
+        for advance in run_episodes(world, make(seed), EPISODES, seed):
+            if advance.episode:
+                episodes.append(advance.episode)
+                slack -= best_episode - advance.episode.reward
+            if slack < 0:
+                return BEATEN
         won = [episode.result is Result.GOAL for episode in episodes]
         rewards.append(sum(episode.reward for episode in episodes))
         successes.append(np.mean(won))

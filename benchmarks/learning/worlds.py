@@ -1,6 +1,6 @@
 """Seeded worlds of nine kinds. Each has its own arena, robot, actions and floors."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -161,7 +161,12 @@ WORLDS = 5 * len(KINDS)
 
 
 def generated(seed: int, index: int) -> Scenario:
-    """Its name is its kind."""
-    kind, shape = list(KINDS.items())[index % len(KINDS)]
-    shape(draft := Draft(np.random.default_rng([seed, index])))
-    return draft.scenario(kind)
+    return combined(np.random.default_rng([seed, index]), [list(KINDS)[index % len(KINDS)]])
+
+
+def combined(rng: np.random.Generator, kinds: Sequence[str]) -> Scenario:
+    """A world with the troubles of all these kinds, which are its name."""
+    draft = Draft(rng)
+    for kind in kinds:
+        KINDS[kind](draft)
+    return draft.scenario(" ".join(kinds))
