@@ -40,25 +40,26 @@ def make_setup(config: Config) -> Setup:
     """Read every file that the configuration names, and check all that can be checked at rest."""
     with blaming(f"{config.path}: "):
         _check_credentials(config)
-        classifiers, scene = config.classifiers(), config.scene
+        classifiers = config.classifiers()
+        setup = Setup(
+            classifiers,
+            config.agent,
+            config.moves,
+            config.resolved(),
+            _meaning(config),
+            config.notes,
+            config.arena if config.tables.arena else None,
+        )
+        if config.lacks:
+            return setup
+        task, scene = config.task, config.scene
         terrain = map_terrain(classifiers, scene)
-        problem = Problem(config.task.build(), config.arena, terrain, config.actions)
+        problem = Problem(task.build(), config.arena, terrain, config.actions)
         blank = dict.fromkeys(classifiers, TerrainMap.uniform(config.arena.bounds))
         with blaming("agent."):
             make_agent(config.agent, replace(problem, terrain=blank | terrain), 0)
-    settings, still = config.resolved(), config.task.still_seconds
-    drives_home = config.task.reset == "drive"
-    return Setup(
-        problem,
-        classifiers,
-        scene,
-        config.agent,
-        still,
-        drives_home,
-        config.reserved,
-        settings,
-        _meaning(config),
-    )
+    still, drives = task.still_seconds, task.reset == "drive"
+    return replace(setup, posed=problem, scene=scene, still_seconds=still, drives_home=drives)
 
 
 def make_daemon(config: Config, setup: Setup, folder: StateFolder, bus: Bus) -> Daemon:

@@ -7,7 +7,7 @@ from typing import Any
 
 from ramd import registry
 from ramd.config.tables import Tables
-from ramd.config.tasks import TaskTable, task_table
+from ramd.config.tasks import GoalTable, TaskTable, task_table
 from ramd.files.toml import read_toml
 from ramd.interfaces import Agent, Camera, Classifier, PoseSource, Robot, Scene
 from ramd.interfaces.settings import PluginTable
@@ -22,16 +22,47 @@ from ramd.world.validation import validate
 class Config:
     path: Path
     tables: Tables
-    task: TaskTable
+    given_task: TaskTable | None
     robot: Choice[Robot]
     camera: Choice[Camera] | None
     pose: Choice[PoseSource]
     terrain: dict[str, Choice[Classifier]]
     agent: Choice[Agent]
 
+    @property
+    def lacks(self) -> str | None:
+        """What must be added before a run can start. `arena` and `task` raise it until then."""
+        missing = [f"[{key}]" for key in ("arena", "task") if getattr(self.tables, key) is None]
+        if not missing:
+            return None
+        return (
+            f"there is no {' or '.join(missing)} yet; draw the set-up in the live view's Set-up "
+            "tab, or write it in the file and reload"
+        )
+
     @cached_property
     def arena(self) -> Arena:
+        if self.tables.arena is None:
+            raise UserError(self.lacks)
         return self.tables.arena.build(self.tables.robot.max_move_metres)
+
+    @property
+    def task(self) -> TaskTable:
+        if self.given_task is None:
+            raise UserError(self.lacks)
+        return self.given_task
+
+    @property
+    def notes(self) -> list[str]:
+        """What is valid, but will keep a run from starting or the robot from moving."""
+        if self.lacks:
+            return [self.lacks]
+        if self.arena.may_move_from(self.task.start.x, self.task.start.y):
+            return []
+        return [
+            "task.start is within robot.max_move_metres of the edge of arena.safe, so no move can "
+            "be sent from there; move it inwards, or set that to the robot's true longest move"
+        ]
 
     @property
     def actions(self) -> dict[str, Move]:
@@ -39,8 +70,9 @@ class Config:
         return self.task.open_actions(self.tables.actions)
 
     @property
-    def reserved(self) -> dict[str, Move]:
-        return {name: self.tables.actions[name].named(name) for name in self.task.reset_only}
+    def moves(self) -> dict[str, Move]:
+        """Every action, with those that are kept for driving home."""
+        return {name: move.named(name) for name, move in self.tables.actions.items()}
 
     @property
     def scene(self) -> Scene:
@@ -58,7 +90,7 @@ class Config:
         """Every setting with its default filled in, as JSON, with secrets hidden."""
         settings = self.tables.model_dump(mode="json")
         settings["state_dir"] = str(self.tables.state_folder)
-        settings["task"] = self.task.model_dump(mode="json")
+        settings["task"] = self.given_task and self.given_task.model_dump(mode="json")
         settings["agent"]["name"] = self.agent.name
         for table in "robot", "camera", "pose", "agent":
             if choice := getattr(self, table):
@@ -76,11 +108,11 @@ def load_config(path: Path) -> Config:
 def parse_config(data: dict[str, Any], path: Path) -> Config:
     folder = path.absolute().parent
     tables = validate(Tables, data, folder=folder)
-    task = task_table(tables.task)
+    task = None if tables.task is None else task_table(tables.task)
 
     def choose(group: Group[P], table: PluginTable, key: str) -> Choice[P]:
         name, shared = getattr(table, group.key), type(table).model_fields
-        name = task.usual_agent if name is None else name
+        name = (task or GoalTable).usual_agent if name is None else name
         return group.choose(name, table.plugin_keys, key, folder, shared)
 
     config = Config(
@@ -100,4 +132,5 @@ def parse_config(data: dict[str, Any], path: Path) -> Config:
 def _check_together(config: Config) -> None:
     if config.pose.plugin.uses_camera and config.camera is None:
         raise UserError(f"camera: missing; pose.source = {config.pose.name!r} needs this table")
-    config.task.check(config.arena, config.tables.actions)
+    if not config.lacks:
+        config.task.check(config.arena, config.tables.actions)

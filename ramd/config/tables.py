@@ -54,9 +54,9 @@ class Tables(Identity):
     actions: dict[Name, MoveTable]
     camera: CameraTable | None = None
     pose: PoseTable
-    arena: ArenaTable
+    arena: ArenaTable | None = None
     terrain: dict[Name, TerrainTable] = Field({}, max_length=16)
-    task: dict[str, Any]  # Its keys depend on its kind.
+    task: dict[str, Any] | None = None  # Its keys depend on its kind.
     agent: AgentTable = AgentTable()
 
     @field_validator("actions")

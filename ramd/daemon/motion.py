@@ -83,7 +83,7 @@ class MotionRequests:
         return let_the_step_finish
 
     async def move(self, request: requests.MoveOnce) -> Rest:
-        actions = {**self._parts.setup.problem.actions, **self._parts.setup.reserved}
+        actions = self._parts.setup.moves
         if request.action not in actions:
             raise RefusalError(Code.INVALID, f"action: unknown; {suggest(request.action, actions)}")
         if self._state.moving_by_hand:
@@ -106,9 +106,9 @@ class MotionRequests:
         return carry_out
 
     async def _move(self, move: Move) -> None:
-        drive, arena = self._parts.drive, self._parts.setup.problem.arena
+        drive, arena = self._parts.drive, self._parts.setup.arena
         await trio.sleep_until(drive.rests_at)
-        if arena.safe is not None:
+        if arena and arena.safe is not None:
             pose = await self._parts.tracker.glance()
             if pose is None:
                 raise RefusalError(Code.UNSAFE, "unsafe: with arena.safe, the robot must be seen")

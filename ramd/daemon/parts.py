@@ -14,6 +14,7 @@ from ramd.daemon.tracker import Tracker
 from ramd.interfaces import Agent
 from ramd.journal.history import Lesson, read_history, recollect
 from ramd.links.blocking import in_thread
+from ramd.world.tasks import Problem
 
 
 @dataclass
@@ -27,6 +28,11 @@ class Parts:
     tracker: Tracker
     learner: Learner
     homer: Learner  # With a model of its own, for driving back to the start.
+
+    @property
+    def problem(self) -> Problem | None:
+        """The run's, or else the next run's."""
+        return self.state.run.problem if self.state.run else self.setup.posed
 
     async def relearn(self, run: Run) -> None:
         """A fresh agent learns the journal. Hold the storage's turn, so that no step slips by."""

@@ -16,13 +16,13 @@ POSE_SECONDS = 0.1
 
 
 def describe_setup(parts: Parts) -> InfoEvent:
-    problem = parts.state.run.problem if parts.state.run else parts.setup.problem
-    goal = goal_of(problem)
+    problem, settings = parts.problem, parts.setup.settings
+    goal = problem and goal_of(problem)
     return InfoEvent(
         version=__version__,
-        actions=parts.setup.settings["actions"],
-        task=parts.setup.settings["task"] | ({"goal": goal._asdict()} if goal else {}),
-        terrain={name: terrain.count for name, terrain in problem.terrain.items()},
+        actions=settings["actions"],
+        task=settings["task"] | {"goal": goal._asdict()} if goal else settings["task"],
+        terrain={name: each.count for name, each in problem.terrain.items()} if problem else {},
     )
 
 

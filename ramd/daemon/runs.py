@@ -36,15 +36,16 @@ class RunRequests:
         self._stepper, self._reread = stepper, reread
 
     def recover(self) -> None:
-        """Take up an unfinished run, paused. It blocks, so call it before the tasks start."""
-        journal, problem = self._storage.journal, self._parts.setup.problem
+        """Take up an unfinished run, paused, once there is an arena and a task. It blocks briefly."""
+        journal, setup = self._storage.journal, self._parts.setup
+        self._state.idle_because = None if setup.posed else "; ".join(setup.notes)
         if found := journal.unfinished():
-            run = self._state.run = Run.of(*found, self._parts.setup, journal.queued())
+            self._parts.drive.assume_moving(max(move.seconds for move in setup.moves.values()))
+        if found and setup.posed:
+            run = self._state.run = Run.of(*found, setup, journal.queued())
             run.discarded = journal.discarded(run.id)
             reason = self._changed_setup(run) or "an unfinished run was found; resume or stop it"
             self._state.paused_because = reason
-            moves = {**problem.actions, **self._parts.setup.reserved}
-            self._parts.drive.assume_moving(max(move.seconds for move in moves.values()))
 
     async def start(self, request: requests.Start) -> Data:
         return await self._begin([request])
@@ -60,8 +61,9 @@ class RunRequests:
         """Start the first, once all are known to be possible."""
         parts, configured = self._parts, self._parts.setup.agent
         choices = await in_thread(lambda: [_choose_agent(each, configured) for each in wanted])
+        awaits_survey = parts.setup.awaits_survey
         pose = await self._look_in_bounds()
-        if parts.setup.awaits_survey:
+        if awaits_survey:
             await self._survey(pose)
 
         problem, journal = parts.setup.problem, self._storage.journal
@@ -134,7 +136,7 @@ class RunRequests:
                 await self._storage.call(self._storage.journal.set_goal, run.id, goal)
             run.problem = aiming_at(goal, run.problem)
             parts.learner.pose(run.problem)
-        parts.setup = replace(parts.setup, problem=aiming_at(goal, parts.setup.problem))
+        parts.setup = replace(parts.setup, posed=aiming_at(goal, parts.setup.problem))
         self._state.emit(describe_setup(parts))
         return goal._asdict()
 
@@ -162,17 +164,20 @@ class RunRequests:
         return {"terrain": {name: each.count for name, each in terrain.items()}}
 
     async def reload(self, _: requests.Reload) -> Data:
-        self._parts.setup = await in_thread(self._reread)
+        was_posed, self._parts.setup = self._parts.setup.posed, await in_thread(self._reread)
+        if not (was_posed and self._parts.setup.posed):
+            self.recover()
         self._state.default_agent = self._parts.setup.agent.name
         self._state.emit(describe_setup(self._parts))
         return {}
 
     async def _survey(self, robot: Pose | None) -> None:
-        parts, scene = self._parts, self._parts.setup.scene
+        parts, problem, scene = self._parts, self._parts.setup.problem, self._parts.setup.scene
+        assert scene is not None
         if any(each.surveys for each in parts.setup.classifiers.values()):
             scene = await self._photograph(scene._replace(robot=robot))
         terrain = await in_thread(map_terrain, parts.setup.classifiers, scene)
-        parts.setup = replace(parts.setup, problem=replace(parts.setup.problem, terrain=terrain))
+        parts.setup = replace(parts.setup, posed=replace(problem, terrain=terrain))
         self._state.emit(describe_setup(parts))
 
     async def _photograph(self, scene: Scene) -> Scene:

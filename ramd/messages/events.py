@@ -39,7 +39,7 @@ class InfoEvent(Event):
     topic, retained = "info", True
     version: str
     actions: dict[str, dict[str, float]]
-    task: dict[str, Any]
+    task: dict[str, Any] | None
     terrain: dict[str, int]
 
 

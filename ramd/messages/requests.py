@@ -21,6 +21,7 @@ class Code(StrEnum):
     BUSY = "busy"
     OUT_OF_BOUNDS = "out_of_bounds"
     UNSAFE = "unsafe"
+    NOT_SET_UP = "not_set_up"
     SETUP_CHANGED = "setup_changed"
     DEVICE = "device"
     STORAGE = "storage"

@@ -7,6 +7,7 @@ import tomli_w
 BASE = {
     "name": "rover",
     "state_dir": "state",
+    "web": {"enabled": False},
     "robot": {"driver": "mqtt", "topic": "robots/rover", "settle_seconds": 0.25},
     "actions": {
         "left": {"left": 0.2, "right": 1.0, "seconds": 0.5},
