@@ -30,7 +30,7 @@ class Stepper:
         self.decision_seconds: float | None = None
         self._parts, self._state = parts, parts.state
         self._attempt = trio.CancelScope()
-        self._mover = Mover(parts)
+        self._mover: Mover  # Made anew for each spell of driving.
         self._step_ended_at: float | None = None
         self._last_seen_at = -math.inf
 
