@@ -103,7 +103,7 @@ def test_one_blended_column_is_not_a_class(tmp_path):
 def test_a_photo_or_a_broken_file_is_not_taken_for_a_painting(tmp_path):
     noise = np.random.default_rng(0).integers(0, 256, (300, 400, 3), np.uint8)
     PIL.Image.fromarray(noise).save(path := tmp_path / "floor.png")
-    with pytest.raises(UserError, match='method = "color"'):
+    with pytest.raises(UserError, match='method = "appearance"'):
         classes_of(path)
     path.write_bytes(path.read_bytes()[:5000])
     with pytest.raises(UserError, match="not a whole"):

@@ -5,21 +5,24 @@ import math
 from typing import ClassVar, Self
 
 import numpy as np
+import shapely
 from pydantic import Field, model_validator
 
 from ramd.files.images import read_painting, read_photo
 from ramd.interfaces import Classifier, ExistingFile, Image, Scene, Settings
 from ramd.interfaces.shapes import PolygonSetting
-from ramd.vision.features import Cue, class_means, looks_of
+from ramd.vision.looks import Cue, class_means, looks_of
 from ramd.vision.overhead import from_above, shrunk
-from ramd.vision.painted import SAME_COLOUR, paint_polygons, painted_classes
+from ramd.vision.painted import SAME_COLOUR, paint_polygons, painted_classes, saved_numbers
 from ramd.vision.segmentation import MIN_CLASS_SHARE, segment
-from ramd.world.arena import Mask
+from ramd.world.arena import Floats, Mask
 from ramd.world.errors import UserError, blaming
 from ramd.world.terrain import TerrainMap, pixel_centres
 
 # In robot radii: its corners, its shadow, and its height seen from aside.
 HIDDEN_BY_THE_ROBOT = 1.5
+SHEET_MARGIN = 0.02  # Metres, for tape and curled edges.
+LEAST_SEEN = 0.05  # Of the arena. With less, a map would be all guesswork.
 
 
 class PolygonSettings(Settings):
@@ -66,7 +69,8 @@ class LabelClassifier(Classifier):
         with blaming("image: "):
             pixels, is_lossy = read_painting(self._path)
             labels = painted_classes(pixels, is_lossy)
-        looks, unknown = class_means(pixels, labels) / SAME_COLOUR, None
+        numbers = saved_numbers(colours := class_means(pixels, labels))
+        labels, looks, unknown = numbers[labels], colours[numbers.argsort()] / SAME_COLOUR, None
         if pixels.shape[2] == len(self._blank):
             gaps = np.abs(looks - np.divide(self._blank, SAME_COLOUR)).max(axis=1)
             unknown = int(gaps.argmin()) if gaps.min() < 1 else None
@@ -101,15 +105,28 @@ class _PhotoClassifier(Classifier):
         bounds = scene.arena.bounds
         image, seen = self._from_above(scene)
         x, y = pixel_centres(bounds, image.shape)
-        floor = seen & scene.arena.contains(x, y)
-        if self.surveys and scene.robot:
-            distance = np.hypot(x - scene.robot.x, y - scene.robot.y)
-            floor &= distance > HIDDEN_BY_THE_ROBOT * scene.robot_radius
+        floor = seen & scene.arena.contains(x, y) & ~self._covered(scene, x, y)
+        if floor.sum() < LEAST_SEEN * scene.arena.contains(x, y).sum():
+            raise UserError(
+                "method: the picture shows too little of the arena's floor; check arena.boundary "
+                "against the camera's calibration"
+            )
         area = self._settings.min_segment_area
         area = math.pi * scene.robot_radius**2 if area is None else area
         share = area / (bounds.width * bounds.height)
         labels = segment(image, self.cue, floor, share, self._settings.min_class_share)
         return TerrainMap(labels, bounds, looks=looks_of(image, floor, labels, self.cue))
+
+    def _covered(self, scene: Scene, x: Floats, y: Floats) -> Mask:
+        """Where the robot or a floor marker hides the floor."""
+        covered = np.zeros(x.shape, np.bool_)
+        if self.surveys and scene.robot:
+            distance = np.hypot(x - scene.robot.x, y - scene.robot.y)
+            covered |= distance <= HIDDEN_BY_THE_ROBOT * scene.robot_radius
+        if scene.view and not self._settings.image:
+            for sheet in scene.view.landmarks:
+                covered |= shapely.contains_xy(shapely.Polygon(sheet).buffer(SHEET_MARGIN), x, y)
+        return covered
 
     def _from_above(self, scene: Scene) -> tuple[Image, Mask]:
         if self._settings.image:

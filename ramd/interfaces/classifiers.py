@@ -37,11 +37,17 @@ class Classifier(Plugin, ABC):
         """A map of the arena's bounding box. It may block. Raise `UserError` for bad input."""
 
 
-def map_terrain(classifiers: Mapping[str, Classifier], scene: Scene) -> "dict[str, TerrainMap]":
-    """Every map that can be made from this scene. It blocks."""
+def map_terrain(
+    classifiers: Mapping[str, Classifier],
+    scene: Scene,
+    earlier: "Mapping[str, TerrainMap] | None" = None,
+) -> "dict[str, TerrainMap]":
+    """Every map that can be made from this scene, numbered like the `earlier` ones. It blocks."""
     maps = {}
     for name, classifier in classifiers.items():
         if scene.picture is not None or not classifier.surveys:
             with blaming(f"terrain.{name}."):
                 maps[name] = classifier.classify(scene)
+            if earlier and name in earlier:
+                maps[name] = maps[name].numbered_like(earlier[name])
     return maps

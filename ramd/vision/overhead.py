@@ -6,16 +6,15 @@ import cv2
 import numpy as np
 
 from ramd.interfaces import Image
+from ramd.vision.measures import STANDARD_PIXELS
 from ramd.world.arena import Bounds, Mask
 from ramd.world.terrain import pixel_centres
 from ramd.world.view import FloorView
 
-PIXELS = 640 * 480
-
 
 def shrunk(picture: Image) -> tuple[Image, float]:
     """A large picture averaged down, and its scale. Sampling it would alias fine textures."""
-    scale = min(1.0, math.sqrt(2 * PIXELS / math.prod(picture.shape[:2])))
+    scale = min(1.0, math.sqrt(2 * STANDARD_PIXELS / math.prod(picture.shape[:2])))
     small = cv2.resize(picture, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
     return np.asarray(small, np.uint8), scale
 
@@ -24,7 +23,7 @@ def from_above(picture: Image, view: FloorView, bounds: Bounds) -> tuple[Image, 
     """An image that spans `bounds`, and which of its pixels the camera could see."""
     view.require_size(picture.shape)
     small, shrink = shrunk(picture)
-    per_metre = math.sqrt(PIXELS / (bounds.width * bounds.height))
+    per_metre = math.sqrt(STANDARD_PIXELS / (bounds.width * bounds.height))
     shape = math.ceil(bounds.height * per_metre), math.ceil(bounds.width * per_metre)
     source = view.to_pixels(np.dstack(pixel_centres(bounds, shape)))
     seen = ((source >= 0) & (source <= np.subtract(view.resolution, 1))).all(axis=2)

@@ -14,15 +14,24 @@ from numpy.typing import NDArray
 
 from ramd.interfaces import Image
 from ramd.vision.cleanup import by_area, fill_from_nearest
-from ramd.world.arena import Bounds, Polygon
+from ramd.world.arena import Bounds, Floats, Polygon
 from ramd.world.errors import UserError
-from ramd.world.terrain import Labels
+from ramd.world.terrain import Labels, numbering
 
 MOST_CLASSES = 32
 # In any channel: a painter cannot tell closer colours apart, and JPEG moves one this far.
 SAME_COLOUR = 14
 SMALLEST_SHARE = 0.001
 POLYGON_PIXELS = 750_000
+# Each class's red, green and blue in a saved map, which is how it gets its number back.
+PALETTE = np.frombuffer(
+    bytes.fromhex(
+        "4477aa ee6677 228833 ccbb44 66ccee aa3377 ee7733 332288 44aa99 882211 99dd55 cc99ee "
+        "776622 ffccaa 004455 dd2233 7755dd aaffcc 550044 ffee66 0099ee ff55cc 225500 aa8877 "
+        "22dd77 bb11cc 889911 1144dd ffaa00 667777 bbccff 00eedd"
+    ),
+    np.uint8,
+).reshape(MOST_CLASSES, 3)
 
 _Indices = NDArray[np.intp]
 
@@ -41,9 +50,28 @@ def painted_classes(pixels: Image, lossy: bool) -> Labels:
     if (anchored := flat & (paint >= 0)).mean() < 0.5:
         raise UserError(
             f"it is not painted in at most {MOST_CLASSES} flat colours; "
-            'for a photo, use method = "color"'
+            'for a photo, use method = "appearance"'
         )
     return by_area(fill_from_nearest(paint.astype(np.uint16), anchored))
+
+
+def as_painting(labels: Labels, unknown: int | None) -> Image:
+    """Red, green, blue and opacity. Floor that has not been seen is transparent."""
+    if labels.max() >= MOST_CLASSES:
+        raise UserError(f"a painting holds at most {MOST_CLASSES} classes, and this map has more")
+    paints = np.column_stack([PALETTE, np.full(MOST_CLASSES, 255, np.uint8)])
+    paints[np.arange(MOST_CLASSES) == unknown] = 0
+    return np.asarray(paints[labels])
+
+
+def saved_numbers(colours: Floats) -> Labels:
+    """For classes of these colours, the numbers that `as_painting` gave them, as far as it did."""
+    claims = {}
+    for number, paint in enumerate(PALETTE[: len(colours)]):
+        gaps = np.abs(colours[:, :3] - paint).max(axis=1) if colours.shape[1] > 2 else [np.inf]
+        if np.min(gaps) <= SAME_COLOUR:
+            claims[int(np.argmin(gaps))] = number
+    return numbering(len(colours), claims)
 
 
 def _extremes(pixels: Image) -> tuple[Image, Image]:

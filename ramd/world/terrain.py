@@ -1,6 +1,6 @@
 """Which kind of floor lies where: the thesis's clustering function, as a look-up table."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
 from typing import Protocol, Self
@@ -12,6 +12,8 @@ from ramd.world.arena import Bounds, Floats
 
 Labels = NDArray[np.uint16]
 NO_MATCH = np.iinfo(np.uint16).max
+# A class of a saved map is still the same floor with this share of it painted over.
+REPAINTED = 0.3
 
 
 def pixel_centres(bounds: Bounds, shape: tuple[int, ...]) -> tuple[Floats, Floats]:
@@ -20,6 +22,12 @@ def pixel_centres(bounds: Bounds, shape: tuple[int, ...]) -> tuple[Floats, Float
     y = bounds.top - (np.arange(shape[0]) + 0.5) * bounds.height / shape[0]
     columns, rows = np.meshgrid(x, y)
     return columns, rows
+
+
+def numbering(count: int, claims: Mapping[int, int]) -> Labels:
+    """A new number for each of `count` classes: the one that it claims, or the lowest left."""
+    free = iter(sorted(set(range(count)) - set(claims.values())))
+    return np.array([claims[n] if n in claims else next(free) for n in range(count)], np.uint16)
 
 
 class Classes(Protocol):
@@ -69,18 +77,61 @@ class TerrainMap:
         classes = np.reshape([each.at(x, y) for each in others], (len(others), len(own)))
         return dict(zip(own.tolist(), map(tuple, classes.T.tolist()), strict=True))
 
+    @cached_property
+    def present(self) -> int:
+        """Fewer than `count` once a survey has found a floor gone: the rest keep their numbers."""
+        return int(np.count_nonzero(np.bincount(self.labels.ravel())))
+
     def matched_to(self, other: "TerrainMap") -> "TerrainMap":
-        """This map, with each class numbered as the one of `other` that looks the same."""
-        numbers = np.full(self.count, NO_MATCH, np.uint16)
+        """This map, with each class numbered as the one of `other` that is the same floor."""
+        gaps = self._gaps_to(other)
+        numbers = np.where(gaps.min(axis=1) < 1, gaps.argmin(axis=1), NO_MATCH)
+        return TerrainMap(numbers.astype(np.uint16)[self.labels], self.bounds)
+
+    def numbered_like(self, earlier: "TerrainMap") -> "TerrainMap":
+        """The same classes, with the number that each floor had before. New ones take free numbers.
+
+        A floor is known by its looks. Its place decides between floors that look alike, and
+        stands in for looks when the light has changed them all.
+        """
+        gaps, overlaps = self._gaps_to(earlier), self._overlaps_with(earlier)
+        costs = np.where(gaps < 1, gaps - overlaps / 2, np.where(overlaps > 0.5, 1, np.inf))
+        if self.unknown is not None and earlier.unknown is not None:
+            costs[self.unknown, earlier.unknown] = -1
+        claims: dict[int, int] = {}
+        for place in np.argsort(costs, axis=None)[: np.isfinite(costs).sum()].tolist():
+            mine, theirs = divmod(place, earlier.count)
+            if mine not in claims and theirs not in claims.values():
+                claims[mine] = theirs
+        numbers, looks = numbering(self.count, claims), None
+        if self.looks is not None:
+            looks = np.full((numbers.max() + 1, self.looks.shape[1]), np.nan)
+            if earlier.looks is not None and earlier.looks.shape[1] == looks.shape[1]:
+                looks[: earlier.count] = earlier.looks[: len(looks)]  # They may come back.
+            looks[numbers] = self.looks
+        unknown = None if self.unknown is None else int(numbers[self.unknown])
+        return TerrainMap(numbers[self.labels], self.bounds, unknown=unknown, looks=looks)
+
+    def _gaps_to(self, other: "TerrainMap") -> Floats:
+        """From each class to each of the other's: under 1 for the same floor."""
         mine, theirs = self.looks, other.looks
         if mine is not None and theirs is not None and mine.shape[1] == theirs.shape[1]:
             gaps = np.linalg.norm(mine[:, None] - theirs, axis=2)
-            gaps[:, np.arange(other.count) == other.unknown] = np.inf
-            is_alike = (gaps.min(axis=1) < 1) & (np.arange(self.count) != self.unknown)
-            numbers[is_alike] = gaps.argmin(axis=1)[is_alike]
-        elif np.array_equal(self.labels, other.labels):
-            return self
-        return TerrainMap(numbers[self.labels], self.bounds)
+        elif (self.labels.shape, self.bounds) == (other.labels.shape, other.bounds):
+            gaps = (1 - self._overlaps_with(other)) / REPAINTED
+        else:
+            gaps = np.full((self.count, other.count), np.inf)
+        gaps[np.arange(self.count) == self.unknown] = np.inf
+        gaps[:, np.arange(other.count) == other.unknown] = np.inf
+        return np.asarray(np.where(np.isnan(gaps), np.inf, gaps))
+
+    def _overlaps_with(self, other: "TerrainMap") -> Floats:
+        """The area that each pair of classes shares, over the area that either covers."""
+        x, y = pixel_centres(self.bounds, (200, 200))
+        both = np.zeros((self.count, other.count))
+        np.add.at(both, (self.at(x, y), other.at(x, y)), 1)
+        either = both.sum(axis=0) + both.sum(axis=1, keepdims=True) - both
+        return np.asarray(both / either.clip(1))
 
     def pixel_at(self, x: ArrayLike, y: ArrayLike) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
         """The row and column of each point. Beyond the map, its edge continues."""

@@ -1,0 +1,1 @@
+"""Fit the numbers in ramd/vision/*.npz. docs/terrain.md has the commands."""
