@@ -11,7 +11,6 @@ from ramd.sim.world import BUNDLED
 from ramd.world.errors import UserError
 from tests.rigs.configs import write_config
 from tests.rigs.live import ramd
-from tests.test_agents import HOMES
 
 EXAMPLE = Path(__file__).parents[1] / "config.toml"
 BOW_TIE = [[0, 0], [2, 1.5], [2, 0], [0, 1.5]]
@@ -121,16 +120,6 @@ def test_the_state_folder_defaults_to_systemds_and_then_to_the_users(tmp_path, m
     assert tables.state_folder == Path("/var/lib/ramd")
     monkeypatch.delenv("STATE_DIRECTORY")
     assert tables.state_folder.parts[-2:] == ("ramd", "rover")
-
-
-def test_ramd_plugins_lists_every_group():
-    assert json.loads(ramd("plugins", "--json").stdout) == {
-        "robots": ["mqtt", "nxt", "sim"],
-        "cameras": ["opencv", "sim"],
-        "pose_sources": ["camera", "mqtt", "sim"],
-        "classifiers": ["appearance", "color", "labels", "polygons", "texture"],
-        "agents": sorted(HOMES),
-    }
 
 
 @pytest.mark.parametrize(

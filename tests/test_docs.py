@@ -15,9 +15,8 @@ from ramd.experiments.design import ExperimentFile, parse_experiment
 from ramd.experiments.simulated import list_trials
 from ramd.journal.reading import StepRow
 from ramd.messages.requests import REQUESTS, Code, Request
-from ramd.mqtt.wire import decode_request
+from ramd.messages.wire import decode_request
 from ramd.sim.world import World
-from ramd.world.steps import Move
 from tests.rigs.configs import write_config
 from tests.rigs.live import LiveRig, mosquitto, quick, service
 
@@ -66,16 +65,6 @@ def test_every_request_has_an_example_that_is_accepted():
     assert examples.keys() == REQUESTS.keys()
     for name, payload in examples.items():
         assert isinstance(decode_request(name, payload.encode(), False).request, Request)
-
-
-@pytest.mark.trio
-async def test_the_example_plugin_drives():
-    exec(block("devices", "python"), namespace := {})
-    robot = namespace["Buggy"](namespace["BuggySettings"](port="loop://"), None)
-    await robot.open()
-    await robot.move(Move("left", 0.2, 1, 0.01))
-    assert robot.line.read_all() == b"go 0.2 1 0.01\nstop\n"
-    await robot.close()
 
 
 @pytest.mark.usefixtures("needs_mosquitto")

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ramd.messages.requests import REQUESTS, RefusalError, Request
-from ramd.mqtt.wire import decode_request, encode_answer
+from ramd.messages.wire import decode_request, encode_answer
 
 json_values = st.recursive(
     st.none() | st.booleans() | st.floats() | st.integers() | st.text(),

@@ -19,8 +19,8 @@ from pydantic import Field
 from ramd.agents.options import Chance
 from ramd.agents.q_learning import QLearning, QLearningSettings
 from ramd.interfaces import Report
-from ramd.planning.jit import kernel
 from ramd.world.arena import Floats
+from ramd.world.jit import kernel
 from ramd.world.light import LightTask
 from ramd.world.steps import Step
 from ramd.world.tasks import Problem

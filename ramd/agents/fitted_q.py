@@ -9,7 +9,7 @@ not converge, so they are grown `regrowths` times, and in between only their lea
 """
 
 from collections.abc import Generator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import accumulate
 from typing import Any
 
@@ -20,6 +20,7 @@ from scipy import sparse
 
 from ramd.agents.options import Chance, Discount, best_of, chosen_terrain, lots
 from ramd.interfaces import Agent, Policy, Settings
+from ramd.interfaces.insight import Explained, Values
 from ramd.world.arena import Floats
 from ramd.world.errors import UserError
 from ramd.world.grid import Grid
@@ -135,7 +136,7 @@ class FittedQ(Agent):
 
 
 @dataclass(frozen=True, eq=False)
-class _Mostly:
+class _Mostly(Explained):
     terrain: TerrainMap
     forests: dict[str, _Forest]
     actions: list[str]
@@ -147,3 +148,12 @@ class _Mostly:
         rng, features = lots(self.seed, self.experience, pose), _features(self.terrain, pose)
         q = [self.forests[a].predict(features)[0] if a in self.forests else 0 for a in self.actions]
         return best_of(self.actions, np.array(q) * (rng.random() >= self.chance), rng)
+
+    def intend(self, pose: Pose) -> tuple[str, None]:
+        return replace(self, chance=0).act(pose, None), None
+
+    def value_table(self) -> Values | None:
+        grid = Grid(self.terrain.bounds, 40, 30, 8)
+        poses = np.stack(np.broadcast_arrays(*grid.nodes(), grid.angles()), axis=-1)
+        q = [forest.predict(_features(self.terrain, poses)) for forest in self.forests.values()]
+        return Values(np.max(q, axis=0).reshape(grid.shape), grid.bounds) if q else None

@@ -4,6 +4,7 @@ from collections.abc import Generator, Sequence
 
 from ramd.agents.options import chosen_terrain, require_action
 from ramd.interfaces import Agent, Policy, Report, Settings
+from ramd.interfaces.insight import Explained
 from ramd.world.errors import UserError
 from ramd.world.pose import Pose
 from ramd.world.steps import Step
@@ -16,7 +17,7 @@ class FixedSettings(Settings):
     classifiers: list[str] | None = None
 
 
-class Fixed(Agent):
+class Fixed(Agent, Explained):
     settings_type = FixedSettings
 
     def __init__(self, settings: FixedSettings, problem: Problem, seed: int) -> None:

@@ -14,6 +14,7 @@ from pydantic import Field
 
 from ramd.agents.options import chosen_terrain
 from ramd.interfaces import Agent, Policy, Report, Settings
+from ramd.interfaces.insight import Explained
 from ramd.world.pose import Pose
 from ramd.world.steps import Step
 from ramd.world.tasks import Problem
@@ -90,7 +91,7 @@ class Naive(Bandits):
 
 
 @dataclass(frozen=True)
-class ByLocation:
+class ByLocation(Explained):
     task: TrackTask
     actions: tuple[str, ...]
 

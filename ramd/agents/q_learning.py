@@ -6,12 +6,13 @@ gamma is the agent's discount times the task's, so it can depend on the situatio
 """
 
 from collections.abc import Generator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ramd.agents.options import Chance, Discount, GridSettings, best_of, lots, table_grid
 from ramd.interfaces import Agent, Policy, Settings
+from ramd.interfaces.insight import Explained, Values
 from ramd.world.arena import Floats
 from ramd.world.errors import UserError
 from ramd.world.grid import Grid
@@ -69,7 +70,7 @@ class QLearning(Agent):
 
 
 @dataclass(frozen=True, eq=False)
-class _Mostly:
+class _Mostly(Explained):
     """Greedy, but for a chance of a random action."""
 
     grid: Grid
@@ -83,3 +84,9 @@ class _Mostly:
         rng = lots(self.seed, self.experience, pose)
         is_greedy = rng.random() >= self.chance
         return best_of(self.actions, self.q[self.grid.node_of(pose)] * is_greedy, rng)
+
+    def intend(self, pose: Pose) -> tuple[str, None]:
+        return replace(self, chance=0).act(pose, None), None
+
+    def value_table(self) -> Values:
+        return Values(self.q.max(axis=3), self.grid.bounds)

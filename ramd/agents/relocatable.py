@@ -1,7 +1,7 @@
 """What the agents with relocatable action models share: the planner, and acting on its plan."""
 
 from abc import abstractmethod
-from collections.abc import Generator, Mapping, Sequence
+from collections.abc import Generator, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Protocol, Self
 
@@ -9,7 +9,9 @@ import numpy as np
 from pydantic import Field
 
 from ramd.agents.options import Discount, GridSettings, best_of, lots
+from ramd.agents.showing import expected_after, values_of
 from ramd.interfaces import Agent, Policy, Report, Settings
+from ramd.interfaces.insight import Explained, Fan, Values
 from ramd.planning.board import Board
 from ramd.planning.lookahead import Lookahead
 from ramd.planning.model import ActionModel, Projection
@@ -19,7 +21,7 @@ from ramd.world.grid import Grid
 from ramd.world.pose import Outcome, Pose
 from ramd.world.steps import Step
 from ramd.world.tasks import GoalTask, Problem
-from ramd.world.terrain import Classes
+from ramd.world.terrain import Classes, TerrainMap
 
 
 class Evidence(Protocol):
@@ -38,7 +40,7 @@ class Evidence(Protocol):
 class Ledger:
     """The thesis's table t_C under one classifier. It never changes, so policies can share it."""
 
-    terrain: Classes
+    terrain: TerrainMap
     blank: Evidence
     entries: Mapping[tuple[int, str], Evidence]
 
@@ -63,6 +65,9 @@ class Beliefs(Protocol):
 
     def about(self, floor: int, action: str) -> ActionModel | None:
         """None if it is unknown."""
+
+    def leading(self) -> tuple[Mapping[str, TerrainMap], Ledger]:
+        """The counts that it goes by, and the classifiers whose classes they are kept under."""
 
 
 class OptimistSettings(Settings):
@@ -128,7 +133,7 @@ class Optimist(Agent):
 
 
 @dataclass(frozen=True, eq=False)
-class _Greedy:
+class _Greedy(Explained):
     terrain: Classes
     beliefs: Beliefs
     hope: ActionModel
@@ -137,7 +142,28 @@ class _Greedy:
     experience: int
 
     def act(self, pose: Pose, newest: Step | None) -> str:
+        return self._choose(pose, newest)[0]
+
+    def intend(self, pose: Pose) -> tuple[str, Pose | None]:
+        action, model = self._choose(pose, None)
+        return action, expected_after(pose, model)
+
+    def value_table(self) -> Values:
+        return values_of(self.lookahead)
+
+    def fans(self) -> Iterator[Fan]:
+        maps, ledger = self.beliefs.leading()
+        for floor, key in ledger.terrain.classes_in(list(maps.values())).items():
+            classes = dict(zip(maps, key, strict=True))
+            for action in self.lookahead.problem.actions:
+                evidence = ledger.get(floor, action)
+                model = evidence.model() if evidence.count else self.hope
+                yield Fan(classes, action, evidence.count, model.offsets, model.weights)
+
+    def _choose(self, pose: Pose, newest: Step | None) -> tuple[str, ActionModel]:
         beliefs = self.beliefs.plus([newest]) if newest else self.beliefs
         floor, actions = int(self.terrain.of(*pose)), list(self.lookahead.problem.actions)
-        q = self.lookahead.q(pose, [beliefs.about(floor, a) or self.hope for a in actions])
-        return best_of(actions, q, lots(self.seed, self.experience + (newest is not None), pose))
+        models = [beliefs.about(floor, action) or self.hope for action in actions]
+        rng = lots(self.seed, self.experience + (newest is not None), pose)
+        action = best_of(actions, self.lookahead.q(pose, models), rng)
+        return action, models[actions.index(action)]

@@ -14,6 +14,7 @@ from pydantic import Field
 
 from ramd.agents.options import Discount, GridSettings, best_of, lots, table_grid
 from ramd.interfaces import Agent, Policy, Report, Settings
+from ramd.interfaces.insight import Explained, Values
 from ramd.mdp import MDP, Choice
 from ramd.world.arena import Floats
 from ramd.world.grid import Grid
@@ -103,7 +104,7 @@ class _Table:
 
 
 @dataclass(frozen=True, eq=False)
-class _Greedy:
+class _Greedy(Explained):
     grid: Grid
     table: _Table
     seed: int
@@ -113,3 +114,9 @@ class _Greedy:
         problem, node = self.table.problem, self.grid.node_of(pose)
         q = [self.table.q.get((node, a), problem.task.highest_value) for a in problem.actions]
         return best_of(list(problem.actions), np.array(q), lots(self.seed, self.experience, pose))
+
+    def value_table(self) -> Values:
+        values = np.full(self.grid.shape, np.nan)
+        for (node, _), value in self.table.q.items():
+            values[node] = np.fmax(values[node], value)
+        return Values(values, self.grid.bounds)

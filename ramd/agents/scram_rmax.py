@@ -25,7 +25,7 @@ from ramd.planning.tally import Tally
 from ramd.world.errors import UserError
 from ramd.world.steps import Step
 from ramd.world.tasks import Problem
-from ramd.world.terrain import Classes
+from ramd.world.terrain import Classes, TerrainMap
 
 
 class ScramSettings(OptimistSettings):
@@ -109,6 +109,10 @@ class _Panel:
         if any(each.count < self.settings.known_after for each in known.values()):
             return None
         return known[self.contest.best].model()
+
+    def leading(self) -> tuple[Mapping[str, TerrainMap], Ledger]:
+        ledger = self.ledgers[self.contest.best]
+        return {self.contest.best: ledger.terrain}, ledger
 
     def _error(self, forecast: ActionModel, step: Step) -> float:
         """The sum over all outcomes of (the chance given - whether it happened) squared."""

@@ -3,8 +3,10 @@
 import socket
 import tempfile
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+
+import tomlkit
 
 from ramd.app.service import run_service
 from ramd.config.loading import Config, parse_config
@@ -46,14 +48,15 @@ def free_port() -> int:
 
 
 def demo_config(
-    world: str, agent: str | None, port: int, speed: float, seed: int, state: Path
+    world: str, agent: str | None, port: int, web_port: int, speed: float, seed: int, state: Path
 ) -> Config:
     """Speed shortens the robot's time. Deadlines are the computer's, and stay as they are."""
     with blaming("--world: "):
         loaded, path = load_world(world), world_path(world).absolute()
     with blaming(f"{path}: "):
         data = setup_tables(full_name(world), loaded)
-    data |= {"name": "demo", "state_dir": state, "mqtt": {"port": port}}
+    data |= {"name": "demo", "state_dir": str(state)}
+    data |= {"mqtt": {"port": port}, "web": {"port": web_port}}
     data |= {"agent": {"name": agent}} if agent else {}
     usual = parse_config(data, path).resolved()
     data["robot"] |= {"speed": speed, "seed": seed}
@@ -61,7 +64,9 @@ def demo_config(
     for table, key in SHORTENED:
         if key in usual[table]:
             data[table][key] = usual[table][key] / speed
-    return parse_config(data, path)
+    copy = state / "config.toml"  # For the set-up view, which must not write to the world's file.
+    copy.write_text(tomlkit.dumps(data), "utf-8")
+    return replace(parse_config(data, path), copy=copy)
 
 
 def run_demo(
@@ -77,12 +82,14 @@ def run_demo(
         state = daemon.parts.state
         daemon.listen(recording.add)
         daemon.listen(show)
+        for event in daemon.retained_events():
+            show(event)
         await state.changes.wait_until(lambda: not daemon.parts.faults())
         await daemon.ask(Start(episodes=episodes, seed=seed, label="demo"))
         try:
             await state.changes.wait_until(lambda: episodes and state.mode is Mode.IDLE)
         finally:
-            recording.problem = daemon.parts.setup.problem
+            recording.problem = daemon.parts.problem
 
     with tempfile.TemporaryDirectory(prefix="ramd-demo-") as state:
         run_service(configure(Path(state)), start_and_watch)

@@ -23,6 +23,7 @@ from ramd.links.bridge import Bridge
 from ramd.links.connection import Connection
 from ramd.messages.events import Event, StateEvent
 from ramd.mqtt.face import MqttFace
+from ramd.web.door import open_door
 from ramd.world.errors import UserError, blaming, ungrouped
 
 log = structlog.get_logger()
@@ -56,7 +57,7 @@ async def _until_signalled(work: Callable[[trio.CancelScope], Awaitable[None]]) 
 
 
 async def _serve(config: Config, companion: Companion | None, wanted: trio.CancelScope) -> None:
-    mqtt = config.tables.mqtt
+    name, mqtt, home = config.tables.name, config.tables.mqtt, config.tables.home_assistant
     setup = make_setup(config)
     async with AsyncExitStack() as stack:
         bridge = stack.enter_context(Bridge())
@@ -66,6 +67,7 @@ async def _serve(config: Config, companion: Companion | None, wanted: trio.Cance
                 from ramd.links.broker import embedded_broker  # amqtt is slow to import.
 
                 await stack.enter_async_context(embedded_broker(mqtt, bridge))
+            door = stack.enter_context(open_door(config.tables.web))
         log.info("preparing the agent; the first start compiles its planner", version=__version__)
         systemd.notify("STATUS=preparing the agent")
         await in_thread(config.agent.plugin.warm_up)
@@ -73,8 +75,8 @@ async def _serve(config: Config, companion: Companion | None, wanted: trio.Cance
         if setup.drives_home:
             await in_thread(RamAdaptive.warm_up)
         connection = Connection(mqtt, bridge)
-        daemon = make_daemon(config, setup, folder, connection)
-        face = MqttFace(config.tables.name, connection, daemon)
+        daemon = make_daemon(config, setup, folder, connection, door.url if door else None)
+        face = MqttFace(name, connection, daemon, home.prefix if home.enabled else None)
         daemon.listen(_show_in_systemd)
         gc.freeze()  # Each full collection would otherwise stall a stop while it walks the imports.
 
@@ -83,7 +85,7 @@ async def _serve(config: Config, companion: Companion | None, wanted: trio.Cance
             link.start_soon(face.run)
             try:
                 with wanted:
-                    await _operate(daemon, bridge, companion)
+                    await _operate(daemon, bridge, door and partial(door.serve, name), companion)
             finally:
                 systemd.notify("STOPPING=1")
                 with trio.move_on_after(GOODBYE_SECONDS, shield=True):
@@ -92,7 +94,9 @@ async def _serve(config: Config, companion: Companion | None, wanted: trio.Cance
     log.info("stopped")
 
 
-async def _operate(daemon: Daemon, bridge: Bridge, companion: Companion | None) -> None:
+async def _operate(
+    daemon: Daemon, bridge: Bridge, page: Companion | None, companion: Companion | None
+) -> None:
     async def find_hung_task() -> str | None:
         await bridge.run(partial(asyncio.sleep, 0))  # If that thread hangs, so does the feeding.
         return daemon.hung_task()
@@ -100,6 +104,8 @@ async def _operate(daemon: Daemon, bridge: Bridge, companion: Companion | None) 
     async with trio.open_nursery() as nursery:
         nursery.start_soon(daemon.run)
         nursery.start_soon(systemd.feed_watchdog, find_hung_task)
+        if page:
+            nursery.start_soon(page, daemon)
         systemd.notify("READY=1")
         if companion:
             await companion(daemon)

@@ -1,10 +1,11 @@
 """From a configuration to a daemon. No device is touched here."""
 
-from dataclasses import replace
-from functools import partial
+from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
-from ramd.config.loading import Config, load_config
+from ramd.config.loading import Config, parse_config
+from ramd.config.tables import ArenaTable
 from ramd.daemon.capture import Capture
 from ramd.daemon.changes import Changes
 from ramd.daemon.core import Daemon
@@ -16,10 +17,12 @@ from ramd.daemon.run import Storage
 from ramd.daemon.setup import Setup
 from ramd.daemon.supervisor import Supervisor
 from ramd.daemon.tracker import Tracker
+from ramd.files.toml import read_toml
 from ramd.interfaces import Bus, Host
 from ramd.interfaces.classifiers import map_terrain
 from ramd.journal.folder import StateFolder
 from ramd.links.client import tls_context
+from ramd.messages.requests import Code, RefusalError, SaveSetup
 from ramd.registry import make_agent
 from ramd.world.errors import UserError, blaming
 from ramd.world.tasks import Problem
@@ -62,7 +65,9 @@ def make_setup(config: Config) -> Setup:
     return replace(setup, posed=problem, scene=scene, still_seconds=still, drives_home=drives)
 
 
-def make_daemon(config: Config, setup: Setup, folder: StateFolder, bus: Bus) -> Daemon:
+def make_daemon(
+    config: Config, setup: Setup, folder: StateFolder, bus: Bus, web_url: str | None = None
+) -> Daemon:
     tables, changes = config.tables, Changes()
     capture = Capture(tables.camera, changes) if tables.camera else None
     host = Host(bus, capture, folder.path)
@@ -79,28 +84,57 @@ def make_daemon(config: Config, setup: Setup, folder: StateFolder, bus: Bus) -> 
         Tracker(source, tables.pose.latency_seconds, changes),
         Learner(changes),
         Learner(changes),
+        web_url,
     )
-    return Daemon(parts, camera, partial(_reread, config))
+    return Daemon(parts, camera, _ConfigFile(config))
 
 
 def _check_credentials(config: Config) -> None:
     mqtt = config.tables.mqtt
     tls_context(mqtt)
+    config.tables.web.read_token()
     if not mqtt.read_password() and mqtt.user and not mqtt.url:
         raise UserError("mqtt.password: missing; the embedded broker needs one for its username")
 
 
-def _reread(running: Config) -> Setup:
-    setup = make_setup(load_config(running.path))
-    old, new = _by_key(running.resolved()), _by_key(dict(setup.settings))
-    fixed = [
-        key
-        for key in sorted(old | new)
-        if old.get(key) != new.get(key) and not {key, key.partition(".")[0]} & RELOADABLE
-    ]
-    if fixed:
-        raise UserError(f"{running.path}: {', '.join(fixed)}: changing this needs a restart")
-    return setup
+@dataclass(frozen=True)
+class _ConfigFile:
+    running: Config
+
+    @property
+    def _path(self) -> Path:
+        return self.running.copy or self.running.path
+
+    def reread(self) -> Setup:
+        with blaming(f"{self._path}: "):
+            config = parse_config(read_toml(self._path), self.running.path)
+        setup = make_setup(config)
+        old, new = _by_key(self.running.resolved()), _by_key(dict(setup.settings))
+        fixed = [
+            key
+            for key in sorted(old | new)
+            if old.get(key) != new.get(key) and not {key, key.partition(".")[0]} & RELOADABLE
+        ]
+        if fixed:
+            raise UserError(f"{self._path}: {', '.join(fixed)}: changing this needs a restart")
+        return setup
+
+    def save(self, drawn: SaveSetup) -> None:
+        from ramd.files.editing import edit_toml
+
+        task = drawn.model_dump(exclude_none=True)
+        arena = {key: task.pop(key) for key in ArenaTable.model_fields if key in task}
+        if arena.get("safe") == []:
+            arena["safe"] = None
+        changes = {name: keys for name, keys in (("arena", arena), ("task", task)) if keys}
+        try:
+            edit_toml(self._path, changes, lambda data: parse_config(data, self.running.path))
+        except OSError as error:
+            raise RefusalError(
+                Code.STORAGE,
+                f"cannot write to {self._path}: {error.strerror}; put the values into it by "
+                "hand, and reload",
+            ) from None
 
 
 def _meaning(config: Config) -> dict[str, Any]:

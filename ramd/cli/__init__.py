@@ -20,6 +20,7 @@ for command in (
     service.run,
     control.ctl,
     *service.COMMANDS,
+    control.asyncapi,
     records.runs,
     records.export,
     records.plot,

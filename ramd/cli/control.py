@@ -1,4 +1,4 @@
-"""Send a request to a running daemon."""
+"""Talk to a running daemon."""
 
 import json
 import sys
@@ -9,7 +9,7 @@ import typer
 from ramd.cli.options import OptionalConfigFile
 from ramd.world.errors import UserError, suggest
 
-REFUSED, NO_ANSWER = 1, 3
+REFUSED, NO_ANSWER, UNFINISHED, INTERRUPTED = 1, 3, 4, 130
 _TEXT_FIELDS = {"action", "agent", "label", "transaction"}
 
 
@@ -17,8 +17,9 @@ def ctl(
     request: Annotated[
         str,
         typer.Argument(
-            help="status, start, queue, pause, resume, stop, estop, clear, move, set_goal, "
-            "discard, survey or reload."
+            help="watch, or a request: status, start, queue, pause, resume, stop, estop, clear, "
+            "move, set_goal, discard, survey, save_setup, reload, runs, history, replay, terrain "
+            "or inspect."
         ),
     ],
     fields: Annotated[
@@ -27,11 +28,16 @@ def ctl(
     config: OptionalConfigFile = None,
     name: Annotated[str | None, typer.Option(help="The daemon's name. [default: rover]")] = None,
     url: Annotated[str | None, typer.Option(help="The broker. [default: this host's]")] = None,
-    timeout: Annotated[float, typer.Option(min=0, help="Seconds to wait for the answer.")] = 20,
+    timeout: Annotated[float, typer.Option(min=0, help="Seconds to wait for the daemon.")] = 20,
+    to_end: Annotated[
+        bool, typer.Option("--to-end", help="With watch: exit when the run comes to rest.")
+    ] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="With watch: an event a line.")] = False,
 ) -> None:
-    """Send a request over MQTT, as in: ramd ctl start episodes=10
+    """Send a request over MQTT, as in `ramd ctl start episodes=10`, or `watch` the run.
 
-    Prints the response. Exits 1 if the request is refused, and 3 if no daemon answers.
+    Exits 0 if all is well, 1 if the request is refused, 2 for a mistake in the command, 3 if no
+    daemon answers, and 4 if `watch --to-end` finds the run paused, halted or stopped.
     """
     import asyncio
 
@@ -40,23 +46,38 @@ def ctl(
     from ramd.mqtt.client import NoAnswerError, send_request
     from ramd.world.validation import validate
 
-    request = request.replace("-", "_")
-    if request not in REQUESTS:
-        raise UserError(f"there is no request {request!r}; {suggest(request, REQUESTS)}")
+    request, known = request.replace("-", "_"), {*REQUESTS, "watch"}
+    if request not in known:
+        raise UserError(f"there is no request {request!r}; {suggest(request, known)}")
+    if fields if request == "watch" else to_end:
+        raise UserError("watch takes no key=value pairs, and only watch takes --to-end")
     stored = load_identity(config, "mqtt") if config else Identity()
     chosen = {"name": name or stored.name, "mqtt": {"url": url} if url else stored.mqtt}
     daemon = validate(Identity, chosen)
     payload = _parse_fields(fields or [])
     try:
+        if request == "watch":
+            from ramd.cli.watch import watch
+
+            raise typer.Exit(0 if watch(daemon, timeout, to_end, as_json) else UNFINISHED)
         response = asyncio.run(send_request(daemon.mqtt, daemon.name, request, payload, timeout))
     except NoAnswerError as error:
         print(f"error: {error}", file=sys.stderr)
         raise typer.Exit(NO_ANSWER) from None
+    except KeyboardInterrupt:  # It is how a plain watch is meant to end.
+        raise typer.Exit(0 if request == "watch" and not to_end else INTERRUPTED) from None
     if "transaction" not in payload:
         del response["transaction"]
     print(json.dumps(response))
     if response["status"] != "ok":
         raise typer.Exit(REFUSED)
+
+
+def asyncapi() -> None:
+    """Print the AsyncAPI document that describes the MQTT topics."""
+    from ramd.mqtt.asyncapi import asyncapi_document
+
+    print(json.dumps(asyncapi_document(), indent=1))
 
 
 def _parse_fields(words: list[str]) -> dict[str, Any]:

@@ -22,6 +22,7 @@ def demo(
     world: Annotated[str, typer.Option(help="A bundled world, or a world file.")] = "demo",
     agent: Annotated[str | None, typer.Option(help="[default: the task's usual one]")] = None,
     picture: Annotated[Path, typer.Option(help="Where to draw the run.")] = Path("ramd-demo.png"),
+    port: Annotated[int, typer.Option(min=0, max=65535, help="The live view's.")] = 8750,
     as_json: Annotated[
         bool, typer.Option("--json", help="Print each episode as JSON, and nothing else.")
     ] = False,
@@ -33,32 +34,37 @@ def demo(
 
     from ramd.app.demo import demo_config, free_port, run_demo
     from ramd.app.logs import configure_logs
-    from ramd.messages.events import EpisodeEvent, StateEvent
+    from ramd.cli.watch import episode_line, progress_line
+    from ramd.messages.events import EpisodeEvent, InfoEvent, StateEvent
 
     if picture.suffix.lower() not in {".png", ".svg", ".pdf"}:
         raise UserError(f"--picture: {picture} should end in .png, .svg or .pdf")
     configure_logs(logging.ERROR)
     console = Console(stderr=as_json, highlight=False, markup=False, soft_wrap=True)
-    port = free_port()
+    broker, is_introduced = free_port(), False
     console.print("A simulated robot learns to reach its goal, seen only through a camera.")
-    console.print(f"Watch it:  mosquitto_sub -h 127.0.0.1 -p {port} -t 'ramd/demo/#' -v")
-    console.print(f"Steer it:  ramd ctl --url mqtt://127.0.0.1:{port} --name demo pause\n")
+
+    def introduce(web_url: str | None) -> None:
+        if web_url:
+            console.print(f"Watch it:   {web_url}", style="bold")
+        console.print(f"Follow it:  mosquitto_sub -h 127.0.0.1 -p {broker} -t 'ramd/demo/#' -v")
+        console.print(f"Steer it:   ramd ctl --url mqtt://127.0.0.1:{broker} --name demo pause\n")
 
     with console.status("starting; the first start compiles the planner") as status:
 
         def show(event: "Event") -> None:
-            if isinstance(event, StateEvent):
-                status.update(f"episode {event.episode}, step {event.step}: {event.mode}")
+            nonlocal is_introduced
+            if isinstance(event, InfoEvent) and not is_introduced:
+                is_introduced = True
+                introduce(event.web)
+            elif isinstance(event, StateEvent):
+                status.update(progress_line(event))
             elif isinstance(event, EpisodeEvent) and as_json:
                 print(event.model_dump_json(), file=sys.__stdout__, flush=True)
             elif isinstance(event, EpisodeEvent):
-                console.print(
-                    f"episode {event.episode:3}  {event.result.replace('_', ' '):13}  "
-                    f"{event.steps:3} steps  reward {event.reward:+.2f}",
-                    style="green" if event.result == "goal" else "yellow",
-                )
+                console.print(episode_line(event))
 
-        configure = partial(demo_config, world, agent, port, speed, seed)
+        configure = partial(demo_config, world, agent, broker, port, speed, seed)
         recording = run_demo(configure, episodes, seed, show)
 
     if recording.problem and recording.steps:

@@ -28,6 +28,7 @@ class Config:
     pose: Choice[PoseSource]
     terrain: dict[str, Choice[Classifier]]
     agent: Choice[Agent]
+    copy: Path | None = None  # The file to reload and save, if `path` is not a configuration.
 
     @property
     def lacks(self) -> str | None:

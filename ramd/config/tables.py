@@ -7,16 +7,17 @@ from pydantic import Field, field_validator
 from ramd.config.camera import CameraTable
 from ramd.config.identity import Identity
 from ramd.config.tasks import MoveTable
-from ramd.interfaces.settings import PluginTable, Settings
+from ramd.config.web import WebTable
+from ramd.interfaces.settings import PluginTable, Settings, Topic
 from ramd.interfaces.shapes import PolygonSetting
 from ramd.world.arena import Arena
 
 Name = Annotated[str, Field(min_length=1, max_length=64)]
 
 
-class WebTable(Settings):
+class HomeAssistantTable(Settings):
     enabled: bool = True
-    port: int = Field(8750, ge=0, le=65535)
+    prefix: Topic = "homeassistant"
 
 
 class RobotTable(PluginTable):
@@ -50,6 +51,7 @@ class AgentTable(PluginTable):
 
 class Tables(Identity):
     web: WebTable = WebTable()
+    home_assistant: HomeAssistantTable = HomeAssistantTable()
     robot: RobotTable
     actions: dict[Name, MoveTable]
     camera: CameraTable | None = None

@@ -10,33 +10,34 @@ import trio
 from ramd.daemon.modes import ACCEPTS, ALWAYS_ACCEPTED
 from ramd.daemon.motion import MotionRequests, Rest
 from ramd.daemon.parts import Parts
-from ramd.daemon.reports import Reporter, describe_setup
+from ramd.daemon.queries import Queries
+from ramd.daemon.reports import Reporter
 from ramd.daemon.runs import RunRequests
-from ramd.daemon.setup import Setup
+from ramd.daemon.setup import SetupFile
 from ramd.daemon.stepper import Stepper
 from ramd.interfaces import Camera
 from ramd.messages import requests
 from ramd.messages.events import Event, Mode
-from ramd.messages.requests import Answer, Code, Data, RefusalError, Request
+from ramd.messages.requests import Answer, Code, Data, RefusalError, Reply, Request
 from ramd.world.errors import UserError
 
 log = structlog.get_logger()
 
-Reply = Callable[[Answer], None]
 MOST_QUEUED_REQUESTS = 256
 # No chunk of a plan and no write to the disk comes near this, even on the slowest host.
 HUNG_AFTER_SECONDS = 120
 
 
 class Daemon:
-    def __init__(self, parts: Parts, camera: Camera | None, reread: Callable[[], Setup]) -> None:
+    def __init__(self, parts: Parts, camera: Camera | None, file: SetupFile) -> None:
         self.parts = parts
         self._camera = camera
         self._stepper = Stepper(parts)
-        self._reporter = Reporter(parts, self._stepper)
         self._motion = motion = MotionRequests(parts, self._stepper)
-        runs = RunRequests(parts, self._stepper, reread)
+        runs = RunRequests(parts, self._stepper, file)
         runs.recover()
+        self._reporter = Reporter(parts, self._stepper)
+        self._queries = Queries(parts)
         self._handlers: dict[type[Request], Callable[[Any], Awaitable[Data | Rest]]] = {
             requests.Status: self._status,
             requests.Start: runs.start,
@@ -45,6 +46,7 @@ class Daemon:
             requests.SetGoal: runs.set_goal,
             requests.Discard: runs.discard,
             requests.Survey: runs.survey,
+            requests.SaveSetup: runs.save_setup,
             requests.Reload: runs.reload,
             requests.Pause: motion.pause,
             requests.Stop: motion.stop,
@@ -61,7 +63,7 @@ class Daemon:
     def retained_events(self) -> list[Event]:
         """The present truth, for a face that has just connected."""
         state, reporter = self.parts.state.snapshot(), self._reporter
-        return [state, describe_setup(self.parts), reporter.health(), reporter.model()]
+        return [state, reporter.info(), reporter.health(), reporter.model()]
 
     def hung_task(self) -> str | None:
         """A task that is stuck where no deadline can reach it."""
@@ -78,6 +80,9 @@ class Daemon:
 
     def submit(self, request: Request, reply: Reply) -> None:
         """Requests are served in order, except `estop`, which also voids those still queued."""
+        if isinstance(request, requests.Query):
+            self._queries.submit(request, reply)
+            return
         if isinstance(request, requests.Estop):
             self._motion.halt()
             self._estop_replies.append(reply)
@@ -90,10 +95,14 @@ class Daemon:
         except trio.WouldBlock:
             reply(RefusalError(Code.BUSY, "too many requests are waiting"))
 
-    async def ask(self, request: Request) -> Data:
+    async def answer(self, request: Request) -> Answer:
+        """The request is carried out even if the caller is cancelled."""
         send, receive = trio.open_memory_channel[Answer](1)
         self.submit(request, send.send_nowait)
-        if isinstance(answer := await receive.receive(), RefusalError):
+        return await receive.receive()
+
+    async def ask(self, request: Request) -> Data:
+        if isinstance(answer := await self.answer(request), RefusalError):
             raise answer
         return answer
 
@@ -112,6 +121,7 @@ class Daemon:
             nursery.start_soon(self._reporter.report_poses)
             nursery.start_soon(self._reporter.report_models)
             nursery.start_soon(self._serve_estops)
+            nursery.start_soon(self._queries.run)
             parts.state.announce()
             async for request, reply in self._queued:
                 if rest := await self._answer(partial(self._dispatch, request), reply):
@@ -149,6 +159,7 @@ class Daemon:
             log.exception("a request failed")
             self._motion.abandon(f"fault: a request failed with {error!r}")
             answer = RefusalError(Code.INTERNAL, repr(error))
+        self._reporter.report_info()
         self.parts.state.announce()
         if callable(answer):
             return answer

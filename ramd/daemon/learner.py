@@ -5,6 +5,7 @@ import math
 from collections import deque
 from collections.abc import Generator, Iterator
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import trio
 
@@ -17,6 +18,14 @@ from ramd.world.tasks import Problem
 
 _Plan = tuple[Policy, Report]
 _Thought = Generator[None, None, _Plan]
+
+
+class Shown(NamedTuple):
+    """The latest finished plan. Unlike `Learner.policy`, it stays while the next is made."""
+
+    number: int
+    policy: Policy
+    problem: Problem
 
 
 @dataclass
@@ -66,11 +75,13 @@ class Learner:
         self._pupil: _Pupil | None = None
         self._outdated = self._has_overheard = False
         self.policy: Policy | None = None
+        self.shown: Shown | None = None
+        self._plans = 0
 
     def begin(self, run_id: int, agent: Agent, problem: Problem, history: Iterator[Lesson]) -> None:
         """`history` is read in the worker thread."""
         self._pupil, self.unseen, self.failure = _Pupil(agent, problem, history), None, None
-        self.run_id, self.report = run_id, Report()
+        self.run_id, self.report, self.shown = run_id, Report(), None
         self._replan()
 
     def pose(self, problem: Problem) -> None:
@@ -117,6 +128,8 @@ class Learner:
                     plan = await in_thread(_advance, thought)
                 if plan and not self._outdated:
                     self.policy, self.report = plan
+                    self._plans += 1
+                    self.shown = Shown(self._plans, self.policy, pupil.problem)
                     self.plan_seconds = trio.current_time() - started
             except Exception as error:
                 if self._pupil is pupil:

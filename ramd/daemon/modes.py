@@ -17,7 +17,7 @@ log = structlog.get_logger()
 
 ALWAYS_ACCEPTED = {"status", "estop"}
 ACCEPTS = {
-    Mode.IDLE: {"start", "queue", "move", "set_goal", "survey", "reload"},
+    Mode.IDLE: {"start", "queue", "move", "set_goal", "survey", "save_setup", "reload"},
     Mode.RUNNING: {"pause", "stop", "set_goal", "discard"},
     Mode.RESETTING: {"resume", "pause", "stop", "set_goal", "discard", "move"},
     Mode.WAITING: {"pause", "stop"},

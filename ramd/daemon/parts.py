@@ -28,6 +28,7 @@ class Parts:
     tracker: Tracker
     learner: Learner
     homer: Learner  # With a model of its own, for driving back to the start.
+    web_url: str | None
 
     @property
     def problem(self) -> Problem | None:

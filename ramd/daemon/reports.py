@@ -6,6 +6,7 @@ import time
 import trio
 
 from ramd import __version__
+from ramd.daemon.modes import ACCEPTS, ALWAYS_ACCEPTED
 from ramd.daemon.parts import Parts
 from ramd.daemon.stepper import Stepper
 from ramd.messages.events import HealthEvent, InfoEvent, ModelEvent, PoseEvent
@@ -13,23 +14,36 @@ from ramd.world.tasks import goal_of
 
 HEALTH_SECONDS = 0.5  # Its acknowledgement is also what shows a frozen broker in time.
 POSE_SECONDS = 0.1
-
-
-def describe_setup(parts: Parts) -> InfoEvent:
-    problem, settings = parts.problem, parts.setup.settings
-    goal = problem and goal_of(problem)
-    return InfoEvent(
-        version=__version__,
-        actions=settings["actions"],
-        task=settings["task"] | {"goal": goal._asdict()} if goal else settings["task"],
-        terrain={name: each.count for name, each in problem.terrain.items()} if problem else {},
-    )
+_DRIVERS = ("robot", "driver"), ("camera", "driver"), ("pose", "source")
 
 
 class Reporter:
     def __init__(self, parts: Parts, stepper: Stepper) -> None:
         self._parts, self._stepper = parts, stepper
         self._pose_hz = self._frame_hz = 0.0
+        self._described = parts.problem, parts.setup.settings
+
+    def info(self) -> InfoEvent:
+        problem, setup = self._parts.problem, self._parts.setup
+        settings, goal = setup.settings, problem and goal_of(problem)
+        return InfoEvent(
+            version=__version__,
+            actions=settings["actions"],
+            task=settings["task"] | {"goal": goal._asdict()} if goal else settings["task"],
+            terrain={name: each.count for name, each in problem.terrain.items()} if problem else {},
+            arena=settings["arena"],
+            robot={key: settings["robot"][key] for key in ("radius", "max_move_metres")},
+            drivers={name: settings[name][key] for name, key in _DRIVERS if settings[name]},
+            notes=list(setup.notes),
+            accepts={mode: sorted(names | ALWAYS_ACCEPTED) for mode, names in ACCEPTS.items()},
+            web=self._parts.web_url,
+        )
+
+    def report_info(self) -> None:
+        """If it has changed."""
+        if (now := (self._parts.problem, self._parts.setup.settings)) != self._described:
+            self._described = now
+            self._parts.state.emit(self.info())
 
     def health(self) -> HealthEvent:
         parts = self._parts
@@ -42,6 +56,7 @@ class Reporter:
             plan_ms=_milliseconds(parts.learner.plan_seconds),
             decision_ms=_milliseconds(self._stepper.decision_seconds),
             battery_volts=parts.drive.senses.battery_volts,
+            battery_percent=parts.drive.senses.battery_percent,
         )
 
     async def report_health(self) -> None:
@@ -53,6 +68,7 @@ class Reporter:
             self._pose_hz = (parts.tracker.sightings - poses) / elapsed
             self._frame_hz = (self._frames() - frames) / elapsed
             parts.state.emit(self.health())
+            self.report_info()  # A run that ends takes its own goal and maps with it.
             parts.state.changes.notify()  # Losing sight of the robot is only time passing.
 
     def model(self) -> ModelEvent:

@@ -2,16 +2,15 @@
 
 import math
 import secrets
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 import trio
 
 from ramd.daemon.parts import Parts
-from ramd.daemon.reports import describe_setup
 from ramd.daemon.run import Run, agent_for
-from ramd.daemon.setup import Setup
+from ramd.daemon.setup import SetupFile
 from ramd.daemon.stepper import Stepper
 from ramd.episodes import Progress
 from ramd.interfaces import Agent, Scene
@@ -31,9 +30,9 @@ PICTURE_SECONDS = 5
 
 
 class RunRequests:
-    def __init__(self, parts: Parts, stepper: Stepper, reread: Callable[[], Setup]) -> None:
+    def __init__(self, parts: Parts, stepper: Stepper, file: SetupFile) -> None:
         self._parts, self._state, self._storage = parts, parts.state, parts.storage
-        self._stepper, self._reread = stepper, reread
+        self._stepper, self._file = stepper, file
 
     def recover(self) -> None:
         """Take up an unfinished run, paused, once there is an arena and a task. It blocks briefly."""
@@ -137,7 +136,6 @@ class RunRequests:
             run.problem = aiming_at(goal, run.problem)
             parts.learner.pose(run.problem)
         parts.setup = replace(parts.setup, posed=aiming_at(goal, parts.setup.problem))
-        self._state.emit(describe_setup(parts))
         return goal._asdict()
 
     async def discard(self, _: requests.Discard) -> Data:
@@ -160,15 +158,17 @@ class RunRequests:
             async with self._storage.turn:
                 await self._storage.call(self._storage.journal.set_terrain, run.id, terrain)
                 run.problem, run.has_agent = replace(run.problem, terrain=terrain), False
-            self._state.emit(describe_setup(parts))
         return {"terrain": {name: each.count for name, each in terrain.items()}}
 
+    async def save_setup(self, request: requests.SaveSetup) -> Data:
+        await in_thread(self._file.save, request)
+        return {}
+
     async def reload(self, _: requests.Reload) -> Data:
-        was_posed, self._parts.setup = self._parts.setup.posed, await in_thread(self._reread)
+        was_posed, self._parts.setup = self._parts.setup.posed, await in_thread(self._file.reread)
         if not (was_posed and self._parts.setup.posed):
             self.recover()
         self._state.default_agent = self._parts.setup.agent.name
-        self._state.emit(describe_setup(self._parts))
         return {}
 
     async def _survey(self, robot: Pose | None) -> None:
@@ -178,7 +178,6 @@ class RunRequests:
             scene = await self._photograph(scene._replace(robot=robot))
         terrain = await in_thread(map_terrain, parts.setup.classifiers, scene)
         parts.setup = replace(parts.setup, posed=replace(problem, terrain=terrain))
-        self._state.emit(describe_setup(parts))
 
     async def _photograph(self, scene: Scene) -> Scene:
         capture = self._parts.capture

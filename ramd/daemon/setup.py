@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Protocol
 
 from ramd.interfaces import Agent, Classifier, Scene
-from ramd.messages.requests import Code, RefusalError
+from ramd.messages.requests import Code, RefusalError, SaveSetup
 from ramd.registry import Choice
 from ramd.world.arena import Arena
 from ramd.world.steps import Move
@@ -41,3 +41,11 @@ class Setup:
     @property
     def awaits_survey(self) -> bool:
         return self.problem.terrain.keys() != self.classifiers.keys()
+
+
+class SetupFile(Protocol):
+    """Where the set-up is kept. Both calls block."""
+
+    def reread(self) -> Setup: ...
+
+    def save(self, drawn: SaveSetup) -> None: ...

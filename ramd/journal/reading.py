@@ -65,15 +65,23 @@ HOMING_COLUMNS = (
 )
 
 
-def list_runs(database: sqlite3.Connection) -> list[RunSummary]:
+def list_runs(
+    database: sqlite3.Connection, before: int | None = None, most: int = -1
+) -> list[RunSummary]:
+    """Oldest first. With `most`, only the last so many."""
     if format_of(database) == 0:
         return []
     rows = database.execute(
-        """SELECT id, started_at, finished_at, label, agent, seed,
-            (SELECT count(*) FROM episodes WHERE run = id),
-            (SELECT count(*) FROM episodes WHERE run = id AND result = 'goal'),
-            (SELECT count(*) FROM steps WHERE run = id)
-        FROM runs ORDER BY id"""
+        """SELECT id, started_at, finished_at, label, agent, seed, count(episode),
+            count(*) FILTER (WHERE result = 'goal'),
+            coalesce(sum(steps), 0) + (
+                SELECT count(*) FROM steps WHERE run = id
+                AND episode > (SELECT coalesce(max(episode), 0) FROM episodes WHERE run = id)
+            )
+        FROM runs LEFT JOIN episodes ON run = id
+        WHERE id IN (SELECT id FROM runs WHERE ?1 IS NULL OR id < ?1 ORDER BY id DESC LIMIT ?2)
+        GROUP BY id ORDER BY id""",
+        (before, most),
     )
     return [RunSummary(row[0], row[1], row[2] is not None, *row[3:]) for row in rows]
 

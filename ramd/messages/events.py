@@ -20,12 +20,15 @@ class Mode(StrEnum):
 
 
 class Event(BaseModel):
-    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False, defer_build=True)
     topic: ClassVar[str]
     retained: ClassVar[bool] = False
+    qos: ClassVar[int] = 1
 
 
 class StateEvent(Event):
+    """The mode, and why. It is sent on every change."""
+
     topic, retained = "state", True
     mode: Mode
     reason: str | None
@@ -36,14 +39,24 @@ class StateEvent(Event):
 
 
 class InfoEvent(Event):
+    """The set-up in use. It is sent on every change."""
+
     topic, retained = "info", True
     version: str
     actions: dict[str, dict[str, float]]
     task: dict[str, Any] | None
     terrain: dict[str, int]
+    arena: dict[str, Any] | None
+    robot: dict[str, float]
+    drivers: dict[str, str]
+    notes: list[str]
+    accepts: dict[Mode, list[str]]
+    web: str | None
 
 
 class ModelEvent(Event):
+    """What the agent says of its model. It is sent on every change."""
+
     topic, retained = "model", True
     run: int | None
     exploring: bool
@@ -51,6 +64,8 @@ class ModelEvent(Event):
 
 
 class HealthEvent(Event):
+    """Faults, rates and delays, twice a second."""
+
     topic, retained = "health", True
     timestamp: float
     faults: dict[str, str]
@@ -60,10 +75,13 @@ class HealthEvent(Event):
     plan_ms: float | None
     decision_ms: float | None
     battery_volts: float | None
+    battery_percent: int | None
 
 
 class PoseEvent(Event):
-    topic = "pose"
+    """Where the robot was seen, at most 10 times a second."""
+
+    topic, qos = "pose", 0
     x: float
     y: float
     heading_deg: float
@@ -79,6 +97,8 @@ class PoseEvent(Event):
 
 
 class StepEvent(Event):
+    """One action and its outcome, once that is on disk."""
+
     topic = "step"
     run: int
     episode: int
@@ -102,6 +122,8 @@ class StepEvent(Event):
 
 
 class EpisodeEvent(Event):
+    """How an episode ended."""
+
     topic = "episode"
     run: int
     episode: int

@@ -1,13 +1,18 @@
 """Requests, and their answers."""
 
+from collections.abc import Callable
 from enum import StrEnum
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
 Data = dict[str, Any]
 Episodes = Annotated[int, Field(ge=1, le=10**9)]
 ShortText = Annotated[str, Field(max_length=200)]
+Id = Annotated[int, Field(ge=1, lt=2**63)]
+Metres = Annotated[float, Field(ge=-1e6, le=1e6)]
+Degrees = Annotated[float, Field(ge=-360, le=360)]
+Corners = list[Annotated[list[Metres], Field(min_length=2, max_length=2)]]
 
 
 class Code(StrEnum):
@@ -35,11 +40,17 @@ class RefusalError(Exception):
 
 
 Answer = Data | RefusalError
+Reply = Callable[[Answer], None]
 
 
-class Request(BaseModel):
+class Fields(BaseModel):
     # Unknown fields are refused: `start {"episode": 5}` would otherwise run for ever.
-    model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False)
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, strict=True, allow_inf_nan=False, defer_build=True
+    )
+
+
+class Request(Fields):
     name: ClassVar[str]
 
 
@@ -49,8 +60,7 @@ class Status(Request):
     name = "status"
 
 
-class RunFields(BaseModel):
-    model_config = Request.model_config
+class RunFields(Fields):
     episodes: Episodes | None = None
     agent: str | None = None
     settings: Data | None = None
@@ -114,13 +124,23 @@ class MoveOnce(Request):
     action: str
 
 
-class SetGoal(Request):
+class Point(Fields):
+    x: Metres
+    y: Metres
+
+
+class Placement(Point):
+    heading_deg: Degrees = 0
+
+
+class Circle(Point):
+    radius: Annotated[float, Field(gt=0)] | None = None
+
+
+class SetGoal(Request, Circle):
     """Move the goal, keeping all that was learned."""
 
     name = "set_goal"
-    x: float
-    y: float
-    radius: Annotated[float, Field(gt=0)] | None = None
 
 
 class Discard(Request):
@@ -141,4 +161,62 @@ class Reload(Request):
     name = "reload"
 
 
-REQUESTS = {request.name: request for request in Request.__subclasses__()}
+class SaveSetup(Request):
+    """Write these into the configuration file, keeping its comments. `reload` applies them."""
+
+    name = "save_setup"
+    boundary: Corners | None = None
+    holes: list[Corners] | None = None
+    safe: Corners | None = None  # An empty list removes it.
+    start: Placement | None = None
+    goal: Circle | None = None
+    light: Point | None = None
+
+
+class Query(Request):
+    """A request that only reads. Every mode accepts it."""
+
+
+class Runs(Query):
+    """List the newest runs, or those before this one."""
+
+    name = "runs"
+    before: Id | None = None
+
+
+class History(Query):
+    """Give a run's arena, task and rewards."""
+
+    name = "history"
+    run: Id
+
+
+class Replay(Query):
+    """Give the poses of one episode."""
+
+    name = "replay"
+    run: Id
+    episode: Id
+
+
+class Terrain(Query):
+    """Give the terrain maps that are in use, or those of a run."""
+
+    name = "terrain"
+    run: Id | None = None
+
+
+class Inspect(Query):
+    """Give the latest plan's path, outcomes, values or policy."""
+
+    name = "inspect"
+    layer: Literal["path", "outcomes", "values", "policy"]
+    pose: Placement | None = None  # Where the path begins. Left out: at the start.
+    heading_deg: Degrees | None = None  # For values and policy. Left out: the best at each place.
+
+
+REQUESTS: dict[str, type[Request]] = {
+    each.name: each
+    for each in (*Request.__subclasses__(), *Query.__subclasses__())
+    if each is not Query
+}

@@ -1,6 +1,7 @@
 """Topics under ramd/<name>/: requests to the daemon, and its events to the broker."""
 
 import hashlib
+import json
 from functools import partial
 
 import aiomqtt
@@ -9,11 +10,12 @@ import trio
 from ramd.daemon.core import Daemon
 from ramd.interfaces import Message
 from ramd.links.connection import Connection
-from ramd.messages.events import Event, PoseEvent
-from ramd.messages.requests import Answer, Clear, Code, Estop, Pause, RefusalError, Stop
+from ramd.messages.events import Event
+from ramd.messages.requests import Answer, Clear, Code, Estop, Pause, Query, RefusalError, Stop
+from ramd.messages.wire import Transaction, base_topic, decode_request, encode_answer
+from ramd.mqtt.home_assistant import discovery
 from ramd.mqtt.namesake import is_name_taken
 from ramd.mqtt.repeats import Repeats
-from ramd.mqtt.wire import Transaction, base_topic, decode_request, encode_answer
 from ramd.world.errors import UserError
 
 # How long a flood can plausibly hold the bulk connection behind the main one.
@@ -21,7 +23,9 @@ LONGEST_BACKLOG_SECONDS = 10
 
 
 class MqttFace:
-    def __init__(self, name: str, connection: Connection, daemon: Daemon) -> None:
+    def __init__(
+        self, name: str, connection: Connection, daemon: Daemon, discovery_prefix: str | None = None
+    ) -> None:
         self._name, self._base = name, base_topic(name)
         self._connection, self._daemon = connection, daemon
         self._repeats = Repeats()
@@ -30,6 +34,10 @@ class MqttFace:
         self._estops_ahead, self._estop_at = 0, 0.0
         connection.subscribe(f"{self._base}/request/estop", self._on_estop)
         connection.subscribe(f"{self._base}/request/#", self._on_request, bulk=True)
+        self._prefix = discovery_prefix
+        if discovery_prefix:
+            status = f"{discovery_prefix}/status"
+            connection.subscribe(status, self._on_home_assistant, bulk=True)
         daemon.listen(self._on_event)
 
     async def run(self) -> None:
@@ -58,10 +66,19 @@ class MqttFace:
         for event in self._daemon.retained_events():
             self._on_event(event)
         self._publish("availability", b"online", retain=True)
+        self._announce()
+
+    def _on_home_assistant(self, message: Message) -> None:
+        if message.payload == b"online" and not message.retained:
+            self._announce()
+
+    def _announce(self) -> None:
+        if self._prefix:
+            topic, description = discovery(self._prefix, self._name, self._daemon.parts.web_url)
+            self._connection.publish(topic, json.dumps(description).encode(), qos=1, retain=True)
 
     def _on_event(self, event: Event) -> None:
-        payload, qos = event.model_dump_json().encode(), int(not isinstance(event, PoseEvent))
-        self._publish(event.topic, payload, qos, event.retained)
+        self._publish(event.topic, event.model_dump_json().encode(), event.qos, event.retained)
 
     def _on_estop(self, message: Message) -> None:
         self._count_estop(+1, message)
@@ -79,7 +96,7 @@ class MqttFace:
             reply(request)
         elif isinstance(request, Clear) and self._estops_ahead_of(message) > 0:
             reply(RefusalError(Code.WRONG_MODE, "a later emergency stop overtook it"))
-        elif transaction is None or isinstance(request, Stop | Pause):
+        elif transaction is None or isinstance(request, Stop | Pause | Query):
             self._daemon.submit(request, reply)
         else:
             key = name, hashlib.sha256(f"{transaction!r} {request!r}".encode()).digest()

@@ -1,12 +1,10 @@
 """Carry out a repeated request once, and give every copy the same answer."""
 
 from collections import OrderedDict
-from collections.abc import Callable, Hashable
+from collections.abc import Hashable
 from dataclasses import dataclass, field
 
-from ramd.messages.requests import Answer, Code, RefusalError
-
-Reply = Callable[[Answer], None]
+from ramd.messages.requests import Answer, Code, RefusalError, Reply
 
 REMEMBER_SECONDS = 60
 MOST_REMEMBERED = 100_000

@@ -1,1 +1,1 @@
-"""The live view: a second thin face on the same requests and events."""
+"""The live view: a page, and a second face on the daemon's requests and events."""

@@ -72,7 +72,7 @@ class VirtualRig(Puppet):
         self._nursery, self._routes, self._moving = nursery, [], trio.CancelScope()
         self._transactions = itertools.count()
 
-    def subscribe(self, topic, handle, *, bulk=False):
+    def subscribe(self, topic, handle, *, bulk=False, optional=False):
         self._routes.append((topic, handle))
 
     def publish(self, topic, payload, *, qos=0, retain=False):
@@ -179,7 +179,7 @@ async def virtual_daemon(folder, changes=None, pose=None):
             rig = VirtualRig(outside, threads)
             rig.simulation.pose, rig.folder = pose or rig.start, state_folder
             rig.daemon = make_daemon(config, make_setup(config), state_folder, rig)
-            outside.start_soon(MqttFace("rover", rig, rig.daemon).run)
+            outside.start_soon(MqttFace("rover", rig, rig.daemon, "homeassistant").run)
             outside.start_soon(rig.track)
             async with trio.open_nursery() as inside:
                 inside.start_soon(rig.daemon.run)

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ramd.agents.adaptive.motion import PER_FLOOR, SLOPE_X, Indices, first_floor, size_of
-from ramd.planning.jit import kernel
 from ramd.world.arena import Floats
+from ramd.world.jit import kernel
 
 # Priors, as standard deviations. Lengths are in strides, and angles in radians.
 FLOOR_PRIOR = np.array([0.3, 0.15, 0.1, 0.15, 0.15])  # grip, extra turning, pull, slope, slope

@@ -16,8 +16,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ramd.planning.jit import kernel
 from ramd.world.arena import Floats
+from ramd.world.jit import kernel
 from ramd.world.pose import Pose
 from ramd.world.steps import Move
 

@@ -1,13 +1,16 @@
 """Acting: one backup from the exact pose, with all that the wheels would cross from there."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from ramd.agents.adaptive.hypotheses import Hypothesis
 from ramd.agents.adaptive.outcomes import Outlook
 from ramd.agents.adaptive.parts import Parts
 from ramd.agents.options import best_of, lots
+from ramd.agents.showing import expected_after, values_of
+from ramd.interfaces.insight import Explained, Fan, Values
 from ramd.planning.lookahead import Lookahead
+from ramd.planning.model import ActionModel
 from ramd.world.pose import Pose
 from ramd.world.steps import Step
 from ramd.world.terrain import TerrainMap
@@ -17,7 +20,7 @@ CURIOSITY = 0.02
 
 
 @dataclass(frozen=True, eq=False)
-class AdaptivePolicy:
+class AdaptivePolicy(Explained):
     hypothesis: Hypothesis
     maps: Mapping[str, TerrainMap]
     numbers: Mapping[str, int]  # Of the actions.
@@ -26,10 +29,30 @@ class AdaptivePolicy:
     seed: int
 
     def act(self, pose: Pose, newest: Step | None) -> str:
-        return self.weigh(pose, newest)[0]
+        return self._choose(pose, newest)[0]
 
     def weigh(self, pose: Pose, newest: Step | None) -> tuple[str, float]:
         """The best action, and the chance that it ends out of bounds."""
+        name, model = self._choose(pose, newest)
+        return name, self.lookahead.risk(pose, model)
+
+    def intend(self, pose: Pose) -> tuple[str, Pose | None]:
+        name, model = self._choose(pose, None)
+        return name, expected_after(pose, model)
+
+    def value_table(self) -> Values:
+        return values_of(self.lookahead)
+
+    def fans(self) -> Iterator[Fan]:
+        belief, partition = self.hypothesis.belief, self.hypothesis.partition
+        outlook = Outlook(belief, self.parts)
+        for key, floor in partition.floor_of.items():
+            classes = dict(zip(partition.names, key, strict=True))
+            for name, action in self.numbers.items():
+                model = outlook.on(floor, action)
+                yield Fan(classes, name, belief.tries[floor, action], model.offsets, model.weights)
+
+    def _choose(self, pose: Pose, newest: Step | None) -> tuple[str, ActionModel]:
         hypothesis, problem = self._having_learned(newest), self.lookahead.problem
         names, outlook = list(problem.actions), Outlook(hypothesis.belief, self.parts)
         actions = [self.numbers[name] for name in names]
@@ -42,7 +65,7 @@ class AdaptivePolicy:
         name = best_of(
             names, self.lookahead.q(pose, models), lots(self.seed, hypothesis.moves, pose)
         )
-        return name, self.lookahead.risk(pose, models[names.index(name)])
+        return name, models[names.index(name)]
 
     def _having_learned(self, step: Step | None) -> Hypothesis:
         if step is None:

@@ -1,4 +1,4 @@
-"""Requests and answers as MQTT payloads."""
+"""Requests and answers as payloads, the same over MQTT and HTTP."""
 
 import json
 import math
