@@ -5,7 +5,7 @@ import importlib
 import json
 import os
 
-NAMES = ("learning", "ablation", "homing", "planner", "demo", "terrain", "gym", "soak")
+NAMES = ("learning", "ablation", "homing", "planner", "tracking", "demo", "terrain", "gym", "soak")
 
 
 def main() -> None:

@@ -9,6 +9,8 @@ from ramd.config.camera import CameraTable
 from ramd.daemon.changes import Changes
 from ramd.daemon.supervisor import Supervisor, deadline
 from ramd.interfaces import Camera, DeviceError, Frame
+from ramd.world.calibration import Calibration
+from ramd.world.view import FloorView, require_size
 
 FIRST_FRAME_SECONDS, NEXT_FRAME_SECONDS = 5, 1.5
 LONGEST_LAG_SECONDS = 1
@@ -16,12 +18,19 @@ LONGEST_LAG_SECONDS = 1
 
 class Capture:
     def __init__(self, table: CameraTable, changes: Changes) -> None:
-        self.view = table.view
+        self._table, self.resolution = table, table.resolution
         self.supervisor = Supervisor("camera", changes)
         self.frames = 0
-        self._allow_repeats = table.allow_repeats
         self._newest = Frame(np.empty((0, 0, 3), np.uint8), -math.inf)
         self._new_frame = Changes()
+
+    @property
+    def calibration(self) -> Calibration:
+        return self._table.calibrated
+
+    @property
+    def view(self) -> FloorView:
+        return self._table.view
 
     async def wait_frame(self, after: float) -> Frame:
         await self._new_frame.wait_until(lambda: self._newest.captured_at > after)
@@ -44,10 +53,10 @@ class Capture:
         """A sensor's noise makes every picture differ. An unplugged camera may repeat its last."""
         with deadline(seconds, "no new picture arrived"):
             frame = await camera.read()
-            while not self._allow_repeats and np.array_equal(frame.image, self._newest.image):
+            while not self._table.allow_repeats and np.array_equal(frame.image, self._newest.image):
                 await trio.lowlevel.checkpoint()
                 frame = await camera.read()
-        self.view.require_size(frame.image.shape)
+        require_size(frame.image.shape, self.resolution)
         if trio.current_time() - frame.captured_at > LONGEST_LAG_SECONDS:
             raise DeviceError(f"its pictures lag by more than {LONGEST_LAG_SECONDS} s")
         return frame

@@ -57,10 +57,14 @@ class Mover:
         drive, tracker = self._parts.drive, self._parts.tracker
         require_safe(self._arena, tracker.newest.pose)
         self._has_moved = True
+        sent_at = trio.current_time()
         if not await drive.move(move):
             return None
-        ended_at = tracker.newest.captured_at if move.rolling else drive.rests_at
-        pose, seen_at = await tracker.wait_sighting(ended_at)
+        if move.rolling:
+            pose, seen_at = await tracker.wait_sighting(tracker.newest.captured_at)
+        else:
+            seconds = min(trio.current_time() - sent_at, move.seconds)
+            pose, seen_at = await tracker.wait_rest(before.pose, drive.rests_at, seconds)
         if not self._motion.believes(before.pose, pose):
             log.warning("ignored a jump", metres=round(before.pose.distance_to(pose), 3))
             raise JumpError

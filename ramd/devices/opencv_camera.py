@@ -7,12 +7,16 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+import structlog
 import trio
-from pydantic import ValidationInfo, field_serializer, field_validator
+from pydantic import Field, ValidationInfo, field_serializer, field_validator
 
+from ramd.devices.camera_locks import lock_controls
 from ramd.interfaces import Camera, DeviceError, Frame, Host, Image, Settings
 from ramd.interfaces.settings import beside_the_file, must_exist, without_secrets
 from ramd.links.blocking import in_thread
+
+log = structlog.get_logger()
 
 TIMEOUTS = [cv2.CAP_PROP_OPEN_TIMEOUT_MSEC, 5000, cv2.CAP_PROP_READ_TIMEOUT_MSEC, 5000]
 # A driver's timestamp that is older than this is on some other clock.
@@ -35,6 +39,8 @@ def _is_file(source: int | str) -> bool:
 
 class OpenCvSettings(Settings):
     source: int | str = 0
+    lock: bool = True
+    focus: float = Field(0, ge=0)  # In the camera's own steps. On most, 0 is the farthest.
 
     @field_validator("source")
     @classmethod
@@ -57,7 +63,8 @@ class OpenCvCamera(Camera):
 
     def __init__(self, settings: OpenCvSettings, host: Host) -> None:
         assert host.camera is not None
-        self._source, self._resolution = settings.source, host.camera.view.resolution
+        self._source, self._resolution = settings.source, host.camera.resolution
+        self._settings = settings
         self._name = without_secrets(str(settings.source))
         self._video: cv2.VideoCapture | None = None
         self._period = self._due = 0.0
@@ -93,6 +100,8 @@ class OpenCvCamera(Camera):
             video = cv2.VideoCapture(str(self._source), cv2.CAP_FFMPEG, TIMEOUTS)
         if not video.isOpened():
             raise DeviceError(f"cannot open {self._name}; is it connected, free and permitted?")
+        if _is_device(self._source) and self._settings.lock:
+            log.info("camera opened", locked=lock_controls(video, self._settings.focus))
         return video
 
     def _read(self, video: cv2.VideoCapture) -> tuple[Image, float]:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeVar
 from ramd.interfaces.devices import Frame
 
 if TYPE_CHECKING:
-    from ramd.world.view import FloorView
+    from ramd.world.calibration import Calibration
 
 T = TypeVar("T")
 
@@ -32,8 +32,12 @@ class Bus(Protocol):
 
 class CameraFeed(Protocol):
     @property
-    def view(self) -> "FloorView":
-        """Where the camera's pixels lie on the floor."""
+    def resolution(self) -> tuple[int, int]:
+        """The width and height that the camera must deliver."""
+
+    @property
+    def calibration(self) -> "Calibration":
+        """Its `view` maps pixels to the floor. It raises `UserError` if there is none yet."""
 
     async def wait_frame(self, after: float) -> Frame:
         """The newest frame, once there is one captured later than `after`."""

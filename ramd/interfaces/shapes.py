@@ -33,17 +33,20 @@ class FloorPoint(Settings):
     floor: PointSetting
 
 
+def view_through(points: list[FloorPoint], resolution: tuple[int, int]) -> FloorView:
+    with blaming("floor_points: "):
+        return FloorView.through([p.pixel for p in points], [p.floor for p in points], resolution)
+
+
 class ViewSettings(Settings):
     resolution: tuple[Side, Side] = (640, 480)
     floor_points: list[FloorPoint] = Field(min_length=4, max_length=4)
 
     @cached_property
     def view(self) -> FloorView:
-        pixels, floor = zip(*((p.pixel, p.floor) for p in self.floor_points), strict=True)
-        return FloorView.through(pixels, floor, self.resolution)
+        return view_through(self.floor_points, self.resolution)
 
     @model_validator(mode="after")
     def _is_possible(self) -> Self:
-        with blaming("floor_points: "):
-            self.view  # noqa: B018
+        view_through(self.floor_points, self.resolution)
         return self

@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 
 from ramd.planning import tiles
 from ramd.planning.board import NO_FLOOR, Board
-from ramd.planning.jit import kernel
 from ramd.planning.stencils import Stencils
 from ramd.planning.walls import Masks, Walls, trace
+from ramd.world.jit import kernel
 
 Float32s = NDArray[np.float32]
 

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from ramd.planning.board import Board
-from ramd.planning.jit import kernel
 from ramd.planning.layout import Float32s
 from ramd.planning.model import ActionModel, Projection
 from ramd.world.arena import Floats
+from ramd.world.jit import kernel
 from ramd.world.pose import Pose
 from ramd.world.tasks import GoalTask, Problem
 

@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ramd.planning.jit import kernel
 from ramd.planning.model import ActionModel, Projection
 from ramd.world.arena import Floats
 from ramd.world.grid import Grid
+from ramd.world.jit import kernel
 
 
 class Stencils(NamedTuple):

@@ -4,10 +4,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ramd.planning import tiles
-from ramd.planning.jit import kernel
 from ramd.planning.layout import Float32s, Ground, Margin, Taps
 from ramd.planning.walls import Walls
 from ramd.world.grid import Grid
+from ramd.world.jit import kernel
 
 # Rows of a heading and an order. Bit 0 of the order walks the columns backwards; bit 1, the rows.
 Schedule = NDArray[np.intp]

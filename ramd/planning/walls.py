@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from ramd.planning import tiles
 from ramd.planning.board import NO_FLOOR, Board
-from ramd.planning.jit import kernel
 from ramd.world.arena import Floats
+from ramd.world.jit import kernel
 
 Masks = NDArray[np.uint32]
 

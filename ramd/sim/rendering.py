@@ -8,11 +8,12 @@ import shapely
 
 from ramd.interfaces import Image
 from ramd.sim.world import Body, Lens, World
-from ramd.vision.markers import Marker
+from ramd.vision.tracking.patterns import parse_marker, places_across
 from ramd.world.arena import Floats
 from ramd.world.pose import Pose
 
 VIGNETTE = 0.15
+INK, PAPER, PIXELS_A_CELL = 25, 235, 24
 LENS_BLUR_PIXELS = 0.6
 OVERSAMPLING = 4  # For the robot, so that its edges carry sub-pixel positions.
 
@@ -81,13 +82,12 @@ def _mottle(points: Floats, rng: np.random.Generator) -> Floats:
 
 
 def _paint_robot(body: Body) -> tuple[Image, float]:
-    """A white disc with the marker on it, front upwards, and that picture's width in metres."""
-    pattern = Marker.parse(body.marker).draw(pixels_per_cell=24)
-    pixels_per_metre = len(pattern) / body.marker_metres
-    # The marker needs a white margin, even if the robot is smaller.
-    half = math.ceil(max(body.radius, 0.85 * body.marker_metres) * pixels_per_metre)
-    sprite = np.zeros((2 * half, 2 * half, 4), np.uint8)
-    cv2.circle(sprite, (half, half), half - 1, (235, 235, 235, 255), cv2.FILLED)
-    edge = half - len(pattern) // 2
-    sprite[edge:-edge, edge:-edge, :3] = np.where(pattern, 235, 25)[..., None]
-    return sprite, 2 * half / pixels_per_metre
+    """A disc with the marker on it, front upwards, and that picture's width in metres."""
+    marker = parse_marker(body.marker)
+    # The marker needs its margin, even if the robot is smaller.
+    reach = max(body.radius / body.marker_metres, 0.85)
+    half = math.ceil(reach * marker.cells * PIXELS_A_CELL)
+    places = places_across(2 * half, reach := half / (marker.cells * PIXELS_A_CELL))
+    colours = INK + marker.paint(places) / 255 * (PAPER - INK)
+    sprite = np.dstack([colours, np.full(places.shape, 255)]) * (abs(places) < reach)[..., None]
+    return sprite.astype(np.uint8), 2 * reach * body.marker_metres

@@ -12,8 +12,8 @@ from ramd.files.toml import read_toml
 from ramd.interfaces.settings import PoseSettings, Settings, beside_the_file
 from ramd.interfaces.shapes import PointSetting, PolygonSetting, ViewSettings
 from ramd.sim.rolling import Ground
-from ramd.vision.markers import MarkerName
 from ramd.vision.painted import paint_polygons
+from ramd.vision.tracking.patterns import MarkerName
 from ramd.world.arena import Bounds
 from ramd.world.errors import UserError, blaming, suggest
 from ramd.world.validation import validate

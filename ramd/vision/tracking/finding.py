@@ -1,0 +1,127 @@
+"""One marker in one picture: near a guess, or anywhere."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+import cv2
+import numpy as np
+
+from ramd.interfaces import Image
+from ramd.vision.tracking.alignment import align, best_turn, width_of
+from ramd.vision.tracking.patterns import Marker, Warp
+from ramd.vision.tracking.templates import templates_of
+
+# Of a fit: grey levels, and two shares of those.
+LEAST_CONTRAST, WORST_CELL, WORST_MISFIT = 8, 0.27, 0.25
+LEAST_CELL_PIXELS = 1.8
+
+# A search shrinks the picture until a cell has this many pixels, and allows this factor either way.
+SEARCH_CELL_PIXELS, SIZE_FACTOR = 3, 1.7
+LONGEST_SHAPE, LEAST_CORRELATION = 3, 0.55
+_WINDOW = np.ones((7, 7), np.uint8)
+
+
+def centre_of(warp: Warp) -> complex:
+    return complex(warp[0, 2], warp[1, 2])
+
+
+def is_same_place(one: Warp, other: Warp, widths: float = 0.3) -> bool:
+    return abs(centre_of(one) - centre_of(other)) < widths * width_of(one)
+
+
+class Finder:
+    def __init__(self, marker: Marker, any_colours: bool = False) -> None:
+        self.marker, self._any_colours = marker, any_colours
+        self._rough, self._fine = templates_of(marker)
+        self._marks = np.zeros(3)
+
+    def at(self, image: Image, guess: Warp) -> Warp | None:
+        """The marker, if it is within about half a cell of the guess and every cell is right."""
+        warp = align(image, guess, self._fine, self._marks)
+        contrast, worst, misfit = self._marks.tolist()
+        is_right = (
+            contrast > LEAST_CONTRAST
+            and worst < WORST_CELL
+            and misfit < WORST_MISFIT
+            and width_of(warp) > LEAST_CELL_PIXELS * self.marker.cells
+            and (self._any_colours or self.marker.has_its_colours(image, warp))
+        )
+        return warp if is_right else None
+
+    def near(self, image: Image, guess: Warp) -> Warp | None:
+        """Likewise, within about a cell."""
+        warp = self.at(image, guess)
+        if warp is None:
+            return self.at(image, align(image, guess, self._rough, self._marks))
+        return warp
+
+    def search(
+        self, image: Image, width: float | None = None, known: Sequence[Warp] = ()
+    ) -> list[Warp]:
+        """Every copy of about this width in pixels or, far more slowly, of any."""
+        copies = list(known)
+        for _, guess in self._guesses(image, width):
+            if not any(is_same_place(copy, guess) for copy in copies):
+                warp = self.near(image, guess)
+                if warp is not None and not any(is_same_place(copy, warp) for copy in copies):
+                    copies.append(warp)
+        return copies
+
+    def likeliest(self, image: Image) -> tuple[float, Warp | None]:
+        """What looks most like it, however small, and its correlation with the pattern."""
+        guesses = [*self._guesses(image, None), *self._guesses(image, 1.6 * self.marker.cells)]
+        return max(guesses, key=lambda guess: guess[0], default=(0, None))
+
+    def _guesses(self, image: Image, width: float | None) -> Iterator[tuple[float, Warp]]:
+        usual = SEARCH_CELL_PIXELS * self.marker.cells
+        widest = min(image.shape[:2]) * SIZE_FACTOR
+        widths = [width] if width else [usual * 2**n for n in range(12)]
+        for wanted in (each for each in widths if each < widest):
+            shrink = max(1, round(wanted / usual))
+            grey, middle = _brightness(image, shrink), (shrink - 1) / 2
+            enlarge = np.array([[shrink, 0, middle], [0, shrink, middle], [0, 0, 1]])
+            for warp in _blobs(grey, *self.marker.blob, wanted / shrink):
+                correlation, angle = best_turn(grey, warp, self._rough)
+                if correlation > LEAST_CORRELATION:
+                    cos, sin = math.cos(angle), math.sin(angle)
+                    turn = np.array([[cos, -sin, 0], [sin, cos, 0], [0, 0, 1]])
+                    yield correlation, enlarge @ warp @ turn
+
+
+def _brightness(image: Image, shrink: int) -> Image:
+    rows, columns = (side // shrink for side in image.shape[:2])
+    whole = image[: rows * shrink, : columns * shrink]
+    blue, green, red = cv2.split(cv2.resize(whole, (columns, rows)) if shrink > 1 else image)
+    return np.asarray(cv2.max(cv2.max(blue, green), red), np.uint8)
+
+
+def _blobs(grey: Image, is_dark: bool, deviation: float, width: float) -> Iterator[Warp]:
+    """A warp for each blob of about the right size. Its moments fix all but the heading."""
+    lightest, darkest = cv2.dilate(grey, _WINDOW), cv2.erode(grey, _WINDOW)
+    middle = cv2.addWeighted(lightest, 0.5, darkest, 0.5, 0)
+    # Ink on paper has more contrast than most floors, which keeps their grain out.
+    is_sharp = cv2.compare(cv2.addWeighted(lightest, 0.7, darkest, 0, -4), darkest, cv2.CMP_GT)
+    inside = cv2.compare(grey, middle, cv2.CMP_LT if is_dark else cv2.CMP_GT) & is_sharp
+    outlines, _ = cv2.findContours(inside, cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)
+    shortest = 9 * deviation * width / SIZE_FACTOR - 4
+    for outline in outlines:
+        if not shortest < len(outline) < 12 * shortest + 50:
+            continue
+        if (area := -cv2.contourArea(outline, oriented=True)) <= 0:  # The inside of a ring.
+            continue
+        moments = cv2.moments(cv2.convexHull(outline))
+        area = moments["m00"]
+        xx, xy, yy = moments["mu20"] / area, moments["mu11"] / area, moments["mu02"] / area
+        root = math.sqrt(max(xx * yy - xy * xy, 1e-9))
+        if xx + yy > root * (LONGEST_SHAPE + 1 / LONGEST_SHAPE):
+            continue
+        # The square root of the covariance. An outline runs half a pixel inside its blob.
+        scale, rim = 1 / (math.sqrt(xx + yy + 2 * root) * deviation), 0.2 / deviation
+        if 1 / SIZE_FACTOR < (math.sqrt(root) / deviation + rim) / width < SIZE_FACTOR:
+            yield np.array(
+                [
+                    [(xx + root) * scale + rim, xy * scale, moments["m10"] / area],
+                    [xy * scale, (yy + root) * scale + rim, moments["m01"] / area],
+                    [0, 0, 1],
+                ]
+            )
