@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from ramd import __version__
-from ramd.cli import control, demo, experiments, records, service, terrain, vision
+from ramd.cli import control, demo, experiments, init, records, service, terrain, vision
 from ramd.world.errors import UserError
 
 app = typer.Typer(
@@ -17,6 +17,7 @@ app = typer.Typer(
 )
 for command in (
     demo.demo,
+    init.init,
     service.run,
     control.ctl,
     *service.COMMANDS,

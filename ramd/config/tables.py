@@ -42,7 +42,7 @@ class ArenaTable(Settings):
 
 
 class TerrainTable(PluginTable):
-    method: str
+    method: str = "appearance"
 
 
 class AgentTable(PluginTable):

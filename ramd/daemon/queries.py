@@ -27,7 +27,7 @@ log = structlog.get_logger()
 
 T = TypeVar("T")
 
-MOST_WAITING, RUNS_AT_A_TIME, MOST_LABELS, MOST_REMEMBERED = 256, 50, 320 * 240, 32
+MOST_WAITING, RUNS_AT_A_TIME, MOST_LABELS, MOST_REMEMBERED = 256, 50, 320_000, 32
 
 
 class _Inspection(NamedTuple):
@@ -126,7 +126,7 @@ def _describe_maps(maps: Mapping[str, TerrainMap]) -> Data:
             "bounds": terrain.bounds,
             "columns": labels.shape[1],
             "rows": labels.shape[0],
-            "classes": terrain.count,
+            "classes": np.unique(labels).tolist(),
             "unknown": terrain.unknown,
             "spans": spans.ravel().tolist(),
         }

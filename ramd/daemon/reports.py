@@ -26,11 +26,12 @@ class Reporter:
     def info(self) -> InfoEvent:
         problem, setup = self._parts.problem, self._parts.setup
         settings, goal = setup.settings, problem and goal_of(problem)
+        maps = problem.terrain if problem else {}
         return InfoEvent(
             version=__version__,
             actions=settings["actions"],
             task=settings["task"] | {"goal": goal._asdict()} if goal else settings["task"],
-            terrain={name: each.count for name, each in problem.terrain.items()} if problem else {},
+            terrain={name: each.present for name, each in maps.items()},
             arena=settings["arena"],
             robot={key: settings["robot"][key] for key in ("radius", "max_move_metres")},
             drivers={name: settings[name][key] for name, key in _DRIVERS if settings[name]},

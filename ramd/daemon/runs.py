@@ -35,7 +35,7 @@ class RunRequests:
         self._stepper, self._file = stepper, file
 
     def recover(self) -> None:
-        """Take up an unfinished run, paused, once there is an arena and a task. It blocks briefly."""
+        """Take up an unfinished run, paused, once it has an arena and a task. It blocks."""
         journal, setup = self._storage.journal, self._parts.setup
         self._state.idle_because = None if setup.posed else "; ".join(setup.notes)
         if found := journal.unfinished():
@@ -158,7 +158,7 @@ class RunRequests:
             async with self._storage.turn:
                 await self._storage.call(self._storage.journal.set_terrain, run.id, terrain)
                 run.problem, run.has_agent = replace(run.problem, terrain=terrain), False
-        return {"terrain": {name: each.count for name, each in terrain.items()}}
+        return {"terrain": {name: each.present for name, each in terrain.items()}}
 
     async def save_setup(self, request: requests.SaveSetup) -> Data:
         await in_thread(self._file.save, request)
@@ -176,7 +176,8 @@ class RunRequests:
         assert scene is not None
         if any(each.surveys for each in parts.setup.classifiers.values()):
             scene = await self._photograph(scene._replace(robot=robot))
-        terrain = await in_thread(map_terrain, parts.setup.classifiers, scene)
+        earlier = (parts.problem or problem).terrain  # Floors keep their numbers.
+        terrain = await in_thread(map_terrain, parts.setup.classifiers, scene, earlier)
         parts.setup = replace(parts.setup, posed=replace(problem, terrain=terrain))
 
     async def _photograph(self, scene: Scene) -> Scene:
