@@ -1,6 +1,9 @@
 """Find plugins through entry points. Only those that are chosen get imported."""
 
+import inspect
+import sys
 from collections.abc import Iterable, Mapping
+from contextlib import redirect_stdout
 from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
@@ -40,14 +43,40 @@ class Group(Generic[P]):
         if not points:
             raise UserError(f"{name[:60]!r} is not installed; {suggest(name, self.names())}")
         if len(points) > 1:
-            raise UserError(f"{name!r} is claimed by {' and '.join(points)}; uninstall one")
+            claims = " and ".join(sorted(map(_origin, points.values())))
+            raise UserError(f"{name!r} is claimed by {claims}; uninstall one")
+        [point] = points.values()
         try:
-            plugin = points.popitem()[1].load()
-        except Exception as error:
-            raise UserError(f"{name!r} failed to import: {error!r}") from error
-        if not (isinstance(plugin, type) and issubclass(plugin, self.interface)):
-            raise UserError(f"{name!r} is not a subclass of {self.interface.__name__}")
+            with redirect_stdout(sys.stderr):  # Standard output may be a table, or JSON.
+                plugin: type[P] = point.load()
+        except (Exception, SystemExit) as error:
+            flaw: str | None = f"failed to import: {error!r}; repair or uninstall it"
+        else:
+            flaw = self.flaw_of(plugin)
+        if flaw:
+            raise UserError(f"{name!r}, from {_origin(point)}, {flaw}")
         return plugin
+
+    def flaw_of(self, plugin: object) -> str | None:
+        if not (isinstance(plugin, type) and issubclass(plugin, self.interface)):
+            return f"is not a subclass of {self.interface.__name__}"
+        if missing := sorted(getattr(plugin, "__abstractmethods__", ())):
+            return f"does not define {', '.join(missing)}"
+        if not (
+            inspect.isclass(plugin.settings_type) and issubclass(plugin.settings_type, Settings)
+        ):
+            return "has a settings_type that is not a subclass of Settings"
+        return None
+
+    def load_all(self) -> tuple[dict[str, type[P]], dict[str, str]]:
+        """Those that work, and what is wrong with each of the others."""
+        plugins, problems = {}, {}
+        for name in self.names():
+            try:
+                plugins[name] = self.load(name)
+            except UserError as error:
+                problems[name] = str(error)
+        return plugins, problems
 
     def choose(
         self,
@@ -71,6 +100,10 @@ def make_agent(choice: Choice[Agent], problem: "Problem", seed: int) -> Agent:
         tasks = " or ".join(choice.plugin.tasks)
         raise UserError(f"name: {choice.name!r} needs the {tasks} task, and this is {kind}")
     return choice.plugin(choice.settings, problem, seed)
+
+
+def _origin(point: EntryPoint) -> str:
+    return f"{point.dist.name} ({point.value})" if point.dist else point.value
 
 
 @cache

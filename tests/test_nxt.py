@@ -1,43 +1,44 @@
 """The NXT driver, through the real nxt-python, against the emulated brick."""
 
 import array
+import errno
 import os
 import queue
 import socket
 import threading
+from contextlib import suppress
 from types import SimpleNamespace
 from unittest import mock
 
 import nxt.locator
 import pytest
 import trio
+import usb.core
 from hypothesis import given
 from hypothesis import strategies as st
+from nxt.brick import Brick
 from nxt.motor import Mode, Port, RegulationMode, RunState
 
-from ramd.interfaces import DeviceError
-from ramd.links.blocking import in_thread
-from ramd.sim.physics import Simulation
-from ramd.sim.world import load_world
-from ramd.world.steps import Move
-from ramd_nxt import protocol, transports
+from ramd.plugin import DeviceError, JamError, Move, Pose
+from ramd.testing import Faults, SerialLine, check_robot
+from ramd_nxt import driver, protocol, sensors, transports
 from ramd_nxt.driver import NxtRobot, NxtSettings
-from ramd_nxt.emulator import Emulator
-from ramd_nxt.firmware import Firmware
+from ramd_nxt.emulator import EmulatedNxt
+from tests.rigs.devices import eventually, opened, simulation
 from tests.rigs.live import until
 
-WORLD = load_world("demo")
 FORWARD = Move("forward", 0.6, 0.6, 0.5)
 
 
 @pytest.fixture
-def brick():
-    with Emulator(Firmware(Simulation(WORLD))) as emulator:
-        yield emulator
+def line():
+    with SerialLine(EmulatedNxt(simulation())) as serving:
+        yield serving
 
 
 def connected(link, **settings):
     robot = NxtRobot(NxtSettings(link=link, **settings), host=None)
+    robot.stopped = threading.Event()
     robot.connect()
     return robot
 
@@ -56,13 +57,13 @@ def wired_to(firmware, monkeypatch, **settings):
     return connected("usb", **settings)
 
 
-def test_the_emulator_takes_the_documented_bytes_from_nxt_pythons_own_backend(brick):
-    with nxt.locator.find(backends=["devfile"], filename=brick.path, config=None) as real:
+def test_the_emulator_takes_the_documented_bytes_from_nxt_pythons_own_backend(line):
+    with nxt.locator.find(backends=["devfile"], filename=line.path, config=None) as real:
         mode = Mode.ON | Mode.BRAKE | Mode.REGULATED
         real.set_output_state(Port.B, 60, mode, RegulationMode.SPEED, 0, RunState.RUNNING, 270)
-        until(lambda: brick.received and not brick.firmware.is_moving)
+        until(lambda: line.simulation.driven_seconds and not line.simulation.is_moving)
         *_, state, limit, count, _, _ = real.get_output_state(Port.B)
-    on_the_wire = protocol.with_length(brick.received[0]).hex(" ")
+    on_the_wire = protocol.with_length(line.device.telegrams[0]).hex(" ")
     assert on_the_wire == "0c 00 80 04 01 3c 07 01 00 20 0e 01 00 00"
     assert (state, limit, 270 < count < 300) == (RunState.IDLE, 270, True)
 
@@ -75,7 +76,8 @@ def test_a_powered_wheel_never_gets_the_limit_that_means_for_ever(speed, seconds
 
 @given(st.lists(st.binary(max_size=16)))
 def test_the_firmware_survives_any_telegrams(telegrams):
-    firmware = Firmware(Simulation(WORLD))
+    firmware = EmulatedNxt(simulation())
+    firmware.receive(b"".join(telegrams))
     for telegram in telegrams:
         reply = firmware.handle(telegram)
         assert reply is None or reply[:2] == bytes([2, telegram[1]])
@@ -86,7 +88,7 @@ def test_the_firmware_survives_any_telegrams(telegrams):
 def test_unused_limit_never_carries_into_the_move_that_the_host_dies_in(
     monkeypatch, version, earlier
 ):
-    firmware = Firmware(Simulation(WORLD), version)
+    firmware = EmulatedNxt(simulation(), version)
     robot = wired_to(firmware, monkeypatch)
     for _ in range(10):
         robot.start(Move("cut short", earlier, earlier, 2))
@@ -94,89 +96,183 @@ def test_unused_limit_never_carries_into_the_move_that_the_host_dies_in(
         robot.brake()
     before = firmware.motors[1].rotation
     robot.start(FORWARD)
-    firmware.advance(60)
-    assert not firmware.is_moving
+    firmware.advance(3)
+    assert not firmware.simulation.is_moving
     assert 300 < firmware.motors[1].rotation - before < 300 * 1.25 + 20
 
 
 def test_the_emulator_would_show_a_limit_that_carried_over(monkeypatch):
-    firmware = Firmware(Simulation(WORLD))
+    firmware = EmulatedNxt(simulation())
     robot = wired_to(firmware, monkeypatch)
     monkeypatch.setattr(robot, "_clear_limit", lambda _: None)
     robot.start(FORWARD)
     robot.start(FORWARD)
-    firmware.advance(60)
+    firmware.advance(3)
     assert firmware.motors[1].rotation > 2 * 300
 
 
 @pytest.mark.parametrize(
     ("settings", "ahead", "turn"),
-    [({}, 1, 1), ({"reversed": True}, -1, -1), ({"left_motor": "C", "right_motor": "B"}, 1, -1)],
+    [
+        ({}, 1, 1),
+        ({"reversed": "left"}, 1, 1),
+        ({"reversed": "right"}, -1, -1),
+        ({"reversed": True}, -1, -1),
+        ({"left_motor": "C", "right_motor": "B"}, 1, -1),
+    ],
 )
 def test_left_is_left(monkeypatch, settings, ahead, turn):
-    firmware = Firmware(Simulation(WORLD))
+    firmware = EmulatedNxt(simulation())
     wired_to(firmware, monkeypatch, **settings).start(Move("left", 0, 1, 0.5))
     firmware.advance(0.5)
     x, _, heading = firmware.simulation.pose
-    assert ((x - WORLD.robot.start.x) * ahead > 0.03, heading * turn > 0.5) == (True, True)
+    assert ((x - 0.25) * ahead > 0.03, heading * turn > 0.5) == (True, True)
+
+
+def test_it_conforms_even_if_replies_come_late_and_in_pieces(line):
+    line.faults = Faults(split=True, delay_seconds=0.03)
+    check_robot(NxtRobot, {"link": line.path}, line)
+
+
+def test_sensing_reports_the_battery_and_keeps_the_brick_awake(monkeypatch):
+    brick = EmulatedNxt(simulation())
+    robot, brick.sleep_seconds, brick.millivolts = wired_to(brick, monkeypatch), 2, 6200
+    for _ in range(3):
+        brick.advance(1.5)
+        assert robot.read_senses()[:2] == (6.2, True)
+    brick.advance(2.5)
+    assert brick.is_asleep
+
+
+def test_bumpers_and_the_ultrasonic_sensor_give_nearness(monkeypatch):
+    walled = simulation("khepera", proximity_deg=[0, 180], proximity_metres=0.3)
+    brick = EmulatedNxt(walled, sensors={1: 0, 2: 1, 4: 0})
+    monkeypatch.setattr(sensors, "time", SimpleNamespace(sleep=brick.advance))
+    robot = wired_to(brick, monkeypatch, touch_ports=[1, 2], ultrasonic_ports=[4])
+    for x, near in (0.1, (0, 0, 0)), (0.311, (0, 0, 0.6)), (0.51, (1, 0, 1)):
+        walled.pose = Pose(x, 0.05, 0)
+        assert robot.read_senses().proximity == pytest.approx(near)
+    with pytest.raises(DeviceError, match="no ultrasonic sensor answers on port 3"):
+        wired_to(brick, monkeypatch, ultrasonic_ports=[3]).read_senses()
+    monkeypatch.setattr(sensors, "time", mock.Mock())
+    with pytest.raises(DeviceError, match="touch sensor on port 1"):
+        wired_to(brick, monkeypatch, touch_ports=[1]).read_senses()
+
+
+def test_a_bump_is_no_jam_but_three_stalls_in_a_row_are(monkeypatch):
+    brick = EmulatedNxt(simulation())
+    robot = wired_to(brick, monkeypatch)
+
+    def move(jammed):
+        brick.motors[2].jammed = jammed
+        robot.start(FORWARD)
+        brick.advance(FORWARD.seconds)
+        robot.brake()
+        robot.confirm(FORWARD)
+
+    for jammed in True, True, False, True, True:
+        move(jammed)
+    with pytest.raises(JamError, match="motor C"):
+        move(jammed=True)
+    assert brick.motors[2].speed == 0
 
 
 @pytest.mark.trio
-@pytest.mark.parametrize("split", [False, True])
-async def test_the_host_ends_a_move_and_the_brick_confirms_it(brick, split):
-    brick.splits_replies = split
-    robot = connected(brick.path)
-    await robot.move(FORWARD._replace(seconds=0.1))
-    powers = [telegram[3] for telegram in brick.received if telegram[1] == 0x04]
-    assert (powers, brick.firmware.is_moving) == ([60, 60, 0, 0], False)
-    assert brick.firmware.simulation.pose.x > WORLD.robot.start.x
-    brick.firmware.millivolts = 6200
-    assert (await robot.sense())[:2] == (6.2, True)
-
-
-@pytest.mark.trio
-async def test_a_stop_does_not_wait_behind_a_call_to_a_silent_brick(brick, monkeypatch):
+async def test_a_stop_does_not_wait_behind_a_call_to_a_silent_brick(line, monkeypatch):
     monkeypatch.setattr(transports, "EXCHANGE_SECONDS", 600)
-    robot = connected(brick.path)
+    robot, brick = connected(line.path), line.device
     robot.start(FORWARD._replace(seconds=10))
-    brick.silent = True
+    line.faults.drop = 1
     async with trio.open_nursery() as nursery:
         nursery.start_soon(robot.sense)
-        await in_thread(until, lambda: brick.received[-1][1] == 0x0B)
+        await eventually(lambda: brick.telegrams[-1][1] == 0x0B)
         await robot.stop()
-        await in_thread(until, lambda: brick.firmware.motors[2].settings[0] == 0)
+        await eventually(lambda: brick.motors[2].settings[0] == 0)
         assert nursery.child_tasks
         nursery.cancel_scope.cancel()
 
 
-@pytest.mark.parametrize("fault", ["silent", "corrupts_replies"])
-def test_a_bad_reply_or_none_is_a_device_error(brick, fault):
-    robot = connected(brick.path)
-    setattr(brick, fault, True)
-    with pytest.raises(DeviceError, match=r"does not answer|garbled"):
-        robot.confirm()
-    robot.disconnect()
-    setattr(brick, fault, False)
-    robot.connect()
-    assert robot.read_senses().battery_volts == 8.1
+@pytest.mark.trio
+async def test_a_lost_reply_is_a_device_error_and_reopening_mends_it(line, monkeypatch):
+    async with opened(NxtRobot, link=line.path) as robot:
+        line.faults.drop = 1
+        with monkeypatch.context() as patch:
+            patch.setattr(transports, "EXCHANGE_SECONDS", 0.05)
+            with pytest.raises(DeviceError, match="does not answer"):
+                await robot.sense()
+        await eventually(lambda: line.device.telegrams[-1][1] == 0x0B)
+        await robot.close()
+        line.faults.drop = 0
+        await robot.open()
+        assert (await robot.sense()).battery_volts == 8.1
 
 
-def test_a_missing_brick_is_named(monkeypatch, tmp_path):
-    monkeypatch.setattr("usb.core.find", lambda **_: None)
-    for link, complaint in ("usb", "plug it in"), (str(tmp_path / "rfcomm0"), "No such file"):
-        with pytest.raises(DeviceError, match=complaint):
+class Recording(transports.BoundPort):
+    def __init__(self, data):
+        self._write, self.close, self._data = len, list, data
+
+    def _read(self, count, seconds):
+        piece, self._data = self._data[:count], self._data[count:]
+        return piece
+
+
+@given(st.lists(st.binary(max_size=24), min_size=6, max_size=6), st.binary(max_size=40))
+def test_no_reply_crashes_the_driver(payloads, noise):
+    def replies(*opcodes):
+        pairs = zip(opcodes, payloads, strict=False)
+        return b"".join(protocol.with_length(bytes([2, code, 0]) + data) for code, data in pairs)
+
+    for data in noise, replies(0x06, 0x06), replies(0x0B, 0x07, 0x0F, 0x0E, 0x10):
+        for call in NxtRobot.read_senses, lambda robot: robot.confirm(FORWARD):
+            brick = Brick(Recording(protocol.with_length(bytes([2, 0x21, 0])) + data))
+            with (
+                mock.patch.object(driver, "open_brick", return_value=brick),
+                mock.patch.object(sensors, "time"),
+                suppress(DeviceError),
+            ):
+                call(connected("usb", touch_ports=[1], ultrasonic_ports=[2]))
+
+
+def test_each_way_of_failing_to_connect_names_its_remedy(monkeypatch, tmp_path, line):
+    def fails(link, remedy):
+        with pytest.raises(DeviceError, match=remedy):
             connected(link)
 
+    monkeypatch.setattr("usb.core.find", lambda **_: None)
+    fails("usb", "plug it in")
+    denied = mock.Mock(bus=1, address=2)
+    denied.reset.side_effect = usb.core.USBError("Access denied", errno=errno.EACCES)
+    monkeypatch.setattr("usb.core.find", lambda **_: denied)
+    fails("usb", "udev rule")
+    fails(str(tmp_path / "rfcomm0"), "No such file")
+    fails(__file__, "not a serial port")
+    holder = connected(line.path)
+    fails(line.path, "another program")
+    holder.disconnect()
+    for number, remedy in [
+        (errno.ECONNREFUSED, "not paired"),
+        (errno.EHOSTUNREACH, "Bluetooth is off"),
+        (errno.EHOSTDOWN, "switch it on"),
+    ]:
+        monkeypatch.setattr(
+            transports, "_connect_rfcomm", mock.Mock(side_effect=OSError(number, ""))
+        )
+        fails("00:16:53:01:02:03", remedy)
+    monkeypatch.setattr(
+        "serial.serialposix.os.open", mock.Mock(side_effect=OSError(errno.EACCES, ""))
+    )
+    fails(line.path, "group dialout")
 
-def test_a_bluetooth_socket_carries_the_same_bytes_and_notices_a_hang_up(brick, monkeypatch):
+
+def test_a_bluetooth_socket_carries_the_same_bytes_and_notices_a_hang_up(line, monkeypatch):
     near, far = socket.socketpair()
     monkeypatch.setattr(transports, "_connect_rfcomm", lambda _: near)
-    terminal = os.open(brick.path, os.O_RDWR | os.O_NOCTTY)
+    terminal = os.open(line.path, os.O_RDWR | os.O_NOCTTY)
 
     def relay_two_exchanges():
         with far:
-            for _ in range(2):
-                os.write(terminal, far.recv(100))
+            for size in 5, 8:  # The second has a keep-alive before it.
+                os.write(terminal, far.recv(size, socket.MSG_WAITALL))
                 far.sendall(os.read(terminal, 100))
 
     threading.Thread(target=relay_two_exchanges, daemon=True).start()

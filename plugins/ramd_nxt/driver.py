@@ -5,9 +5,10 @@ little further on. The brick adds every limit to a stored target, so the part th
 left unused is cleared before the next: otherwise the backstop would recede with every move.
 """
 
+import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
 from nxt.brick import Brick
 from nxt.error import DirectProtocolError, ProtocolError
@@ -15,21 +16,32 @@ from nxt.motor import Mode, Port, RegulationMode, RunState
 from nxt.telegram import Opcode, Telegram
 from pydantic import Field, field_validator, model_validator
 
-from ramd.interfaces import DeviceError, Host, Settings
-from ramd.links.blocking import BlockingRobot
-from ramd.world.steps import Move, Senses
-from ramd_nxt import protocol
-from ramd_nxt.transports import BLUETOOTH_ADDRESS, open_brick
+from ramd.plugin import (
+    BlockingRobot,
+    DeviceError,
+    Host,
+    JamWatch,
+    Move,
+    Senses,
+    WheelSettings,
+    explained,
+    in_thread,
+)
+from ramd_nxt import protocol, sensors
+from ramd_nxt.transports import BLUETOOTH_ADDRESS, find_on_usb, open_brick
 
 _REGULATED = Mode.ON | Mode.BRAKE | Mode.REGULATED
 _BRAKE = protocol.WheelCommand(0, 0)
+_SensorPort = Annotated[int, Field(ge=1, le=4, strict=True)]
 
 
-class NxtSettings(Settings):
+class NxtSettings(WheelSettings):
     link: str = "usb"
     left_motor: Literal["A", "B", "C"] = "B"
     right_motor: Literal["A", "B", "C"] = "C"
-    reversed: bool = False  # For motors that are mounted facing backwards.
+    touch_ports: list[_SensorPort] = Field([])
+    ultrasonic_ports: list[_SensorPort] = Field([])
+    ultrasonic_metres: float = Field(0.5, gt=0, le=2.5)  # Where nearness falls to 0.
     low_battery_volts: float = Field(6.5, ge=0)
 
     @field_validator("link")
@@ -40,9 +52,11 @@ class NxtSettings(Settings):
         return link
 
     @model_validator(mode="after")
-    def _has_two_motors(self) -> Self:
+    def _uses_each_port_once(self) -> Self:
         if self.left_motor == self.right_motor:
             raise ValueError("left_motor and right_motor should differ")
+        if len(set(ports := self.touch_ports + self.ultrasonic_ports)) < len(ports):
+            raise ValueError("touch_ports and ultrasonic_ports should name each port once at most")
         return self
 
 
@@ -57,6 +71,14 @@ class NxtRobot(BlockingRobot):
         # second one on the same link, so that a silent brick cannot hold up a stop.
         self._bricks: tuple[Brick, Brick] | None = None
         self._knows_reset = True
+        self._jams = JamWatch()
+
+    @classmethod
+    async def discover(cls) -> list[str]:
+        return ['an NXT: link = "usb"'] if await in_thread(find_on_usb) else []
+
+    def longest_seconds(self, move: Move) -> float:
+        return move.seconds * protocol.BACKSTOP + protocol.COAST_SECONDS
 
     def connect(self) -> None:
         with self._explaining_faults():
@@ -68,6 +90,7 @@ class NxtRobot(BlockingRobot):
                 self._knows_reset = True
             except DirectProtocolError:
                 self._knows_reset = False
+            sensors.set_up(brick, self._settings.touch_ports, self._settings.ultrasonic_ports)
 
     def disconnect(self) -> None:
         bricks, self._bricks = self._bricks, None
@@ -75,27 +98,35 @@ class NxtRobot(BlockingRobot):
             bricks[0].close()
 
     def start(self, move: Move) -> None:
-        sign = -1 if self._settings.reversed else 1
         for port in self._ports:
             self._clear_limit(port)
-        self._command(
-            *(protocol.wheel_command(sign * s, move.seconds) for s in (move.left, move.right))
-        )
+        if not self.stopped.is_set():
+            self._command(*self._wheels(move))
 
     def brake(self) -> None:
         self._command(_BRAKE, _BRAKE)
 
-    def confirm(self) -> None:
+    def confirm(self, move: Move) -> None:
         with self._brick(expects_reply=True) as brick:
-            for port in self._ports:
-                _, power, *_ = brick.get_output_state(port)
-                if power != 0:
-                    raise DeviceError(f"motor {port.name} did not take the command to brake")
+            states = [brick.get_output_state(port) for port in self._ports]
+        for wheel, (port, power, *_, degrees, _, _) in zip(self._wheels(move), states, strict=True):
+            if power != 0:
+                raise DeviceError(f"motor {port.name} did not take the command to brake")
+            self._jams.note(f"motor {port.name}", wheel.limit_degrees / protocol.BACKSTOP, degrees)
 
     def read_senses(self) -> Senses:
+        settings = self._settings
         with self._brick(expects_reply=True) as brick:
+            # Other commands do not restart the sleep timer.
+            brick._cmd_noreply(Telegram(Opcode.DIRECT_KEEP_ALIVE, reply_req=False))
             volts = brick.get_battery_level() / 1000
-        return Senses(volts, battery_low=volts < self._settings.low_battery_volts)
+            near = [sensors.read_touch(brick, port) for port in settings.touch_ports]
+            for port in settings.ultrasonic_ports:
+                near.append(sensors.read_ultrasonic(brick, port, settings.ultrasonic_metres))
+        return Senses(volts, volts < settings.low_battery_volts, tuple(near))
+
+    def _wheels(self, move: Move) -> list[protocol.WheelCommand]:
+        return [protocol.wheel_command(each, move.seconds) for each in self._settings.speeds(move)]
 
     def _clear_limit(self, port: Port) -> None:
         with self._brick(expects_reply=not self._knows_reset) as brick:
@@ -123,8 +154,10 @@ class NxtRobot(BlockingRobot):
     def _explaining_faults(self) -> Iterator[None]:
         try:
             yield
-        except (OSError, ProtocolError) as error:
-            raise DeviceError(f"NXT on {self._settings.link}: {error}") from None
+        except OSError as error:
+            raise explained(self._settings.link, error) from None
+        except (ProtocolError, struct.error, ValueError) as error:
+            raise DeviceError(f"the brick's reply is garbled, or a refusal: {error}") from None
 
 
 def _reset_count(port: Port, reply: bool) -> Telegram:

@@ -7,7 +7,12 @@ from typing import NamedTuple
 DEGREES_A_SECOND = 10
 # How far past the host's own stop the brick's limit lies, so that it does not cut a move short.
 BACKSTOP = 1.25
+COAST_SECONDS = 0.1  # At its limit a motor coasts, even in brake mode.
 LONGEST_TELEGRAM = 64
+
+# The ultrasonic sensor's address on its bus, and its register of centimetres.
+READ_DISTANCE = bytes([0x02, 0x42])
+NO_ECHO = 255
 
 # Firmware 1.05 has no command to reset a motor's count, but its memory map has a flag for it.
 OUTPUT_MODULE = 0x00020001

@@ -3,18 +3,20 @@
 nxt-python's own Bluetooth transports wait for ever, and misread a reply that arrives in pieces.
 """
 
+import errno
 import re
 import socket
 import threading
 import time
 from abc import ABC, abstractmethod
+from contextlib import suppress
+from typing import Any
 
-import serial
 import usb.core
 from nxt.backend.usb import ID_PRODUCT_NXT, ID_VENDOR_LEGO, USBSock
 from nxt.brick import Brick
 
-from ramd.interfaces import DeviceError
+from ramd.plugin import DeviceError, SerialPort
 from ramd_nxt.protocol import LONGEST_TELEGRAM, with_length
 
 EXCHANGE_SECONDS = 1.0  # The same as pyusb's.
@@ -26,66 +28,69 @@ BLUETOOTH_ADDRESS = re.compile(r"([0-9A-Fa-f]{2}:){5}[0-9A-Fa-f]{2}")
 def open_brick(link: str) -> Brick:
     if link == "usb":
         return _open_usb()
-    return Brick(BluetoothSocket(link) if BLUETOOTH_ADDRESS.fullmatch(link) else SerialPort(link))
+    return Brick(BluetoothSocket(link) if BLUETOOTH_ADDRESS.fullmatch(link) else BoundPort(link))
+
+
+def find_on_usb() -> Any:
+    try:
+        return usb.core.find(idVendor=ID_VENDOR_LEGO, idProduct=ID_PRODUCT_NXT)
+    except usb.core.NoBackendError:
+        raise DeviceError("libusb is missing; install libusb-1.0-0") from None
 
 
 def _open_usb() -> Brick:
-    try:
-        device = usb.core.find(idVendor=ID_VENDOR_LEGO, idProduct=ID_PRODUCT_NXT)
-    except usb.core.NoBackendError:
-        raise DeviceError("libusb is missing; install libusb-1.0-0") from None
-    if device is None:
+    if (device := find_on_usb()) is None:
         raise DeviceError("no NXT is on USB; plug it in and switch it on")
-    return USBSock(device).connect()
+    try:
+        return USBSock(device).connect()
+    except OSError as error:
+        if error.errno != errno.EACCES:
+            raise
+        raise DeviceError(
+            "USB access to the NXT is denied; install the udev rule systemd/70-ramd.rules, join "
+            "the group dialout, and plug it in again"
+        ) from None
 
 
 class _Stream(ABC):
     type, bsize = "bluetooth", 118
 
-    def __init__(self) -> None:
-        self._sending = threading.Lock()
+    @abstractmethod
+    def _write(self, data: bytes) -> None:
+        """All in one piece, even if another thread sends a stop meanwhile."""
 
     @abstractmethod
-    def _write(self, data: bytes) -> None: ...
-
-    @abstractmethod
-    def _read_some(self, most: int) -> bytes:
-        """At least one byte, or none after `EXCHANGE_SECONDS`."""
+    def _read(self, count: int, seconds: float) -> bytes:
+        """Fewer, if the time is up."""
 
     def send(self, data: bytes) -> None:
-        with self._sending:  # A stop from another thread must not land inside this telegram.
-            self._write(with_length(data))
+        self._write(with_length(data))
 
     def recv(self) -> bytes:
         deadline = time.monotonic() + EXCHANGE_SECONDS
-        length = int.from_bytes(self._read(2, deadline), "little")
+        length = int.from_bytes(self._read_all(2, deadline), "little")
         if not 3 <= length <= LONGEST_TELEGRAM:
             raise DeviceError("the brick's reply is garbled")
-        return self._read(length, deadline)
+        return self._read_all(length, deadline)
 
-    def _read(self, count: int, deadline: float) -> bytes:
-        data = b""
-        while len(data) < count:
-            if time.monotonic() > deadline or not (piece := self._read_some(count - len(data))):
-                raise DeviceError("the brick does not answer; is it on and in range?")
-            data += piece
+    def _read_all(self, count: int, deadline: float) -> bytes:
+        if len(data := self._read(count, deadline - time.monotonic())) < count:
+            raise DeviceError("the brick does not answer; is it on and in range?")
         return data
 
 
-class SerialPort(_Stream):
+class BoundPort(_Stream):
     """A bound /dev/rfcomm device, or any other terminal."""
 
     def __init__(self, path: str) -> None:
-        super().__init__()
-        self._port = serial.Serial(
-            path, timeout=EXCHANGE_SECONDS, write_timeout=EXCHANGE_SECONDS, exclusive=True
-        )
+        self._port = SerialPort(path)
+        self._port.open()
 
     def _write(self, data: bytes) -> None:
         self._port.write(data)
 
-    def _read_some(self, most: int) -> bytes:
-        return self._port.read(most)
+    def _read(self, count: int, seconds: float) -> bytes:
+        return self._port.read_until(lambda data: len(data) == count, seconds)
 
     def close(self) -> None:
         self._port.close()
@@ -93,18 +98,22 @@ class SerialPort(_Stream):
 
 class BluetoothSocket(_Stream):
     def __init__(self, address: str) -> None:
-        super().__init__()
+        self._sending = threading.Lock()
         self._socket = _connect_rfcomm(address)
         self._socket.settimeout(EXCHANGE_SECONDS)
 
     def _write(self, data: bytes) -> None:
-        self._socket.sendall(data)
+        with self._sending:
+            self._socket.sendall(data)
 
-    def _read_some(self, most: int) -> bytes:
-        try:
-            return self._socket.recv(most)
-        except TimeoutError:
-            return b""
+    def _read(self, count: int, seconds: float) -> bytes:
+        data, deadline = b"", time.monotonic() + seconds
+        with suppress(TimeoutError):
+            while len(data) < count and (piece := self._socket.recv(count - len(data))):
+                data += piece
+                if time.monotonic() > deadline:
+                    break
+        return data
 
     def close(self) -> None:
         self._socket.close()

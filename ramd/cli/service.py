@@ -29,25 +29,32 @@ def check(config: ConfigFile, as_json: AsJson = False) -> None:
         print(json.dumps(setup.settings, indent=2))
         return
     print(f"{config} is valid.")
-    print(f"  robot: {loaded.robot.name}, with actions {', '.join(setup.problem.actions)}")
+    print(f"  robot: {loaded.robot.name}, with actions {', '.join(setup.moves)}")
     print(f"  pose: {loaded.pose.name}")
     print(f"  agent: {loaded.agent.name}")
     for name in setup.classifiers:
-        terrain = setup.problem.terrain.get(name)
+        terrain = setup.posed and setup.posed.terrain.get(name)
         print(f"  terrain.{name}: {f'{terrain.count} classes' if terrain else 'from the camera'}")
-    start = setup.problem.task.start
-    if not loaded.arena.may_move_from(start.x, start.y):
-        print("  But task.start is within robot.max_move_metres of the edge of arena.safe, so no")
-        print("  move can be sent from there. Set that to the robot's true longest move.")
+    for note in setup.notes:
+        print(f"  But {note}.")
 
 
 def plugins(as_json: AsJson = False) -> None:
     """List the installed robots, cameras, pose sources, classifiers and agents."""
     from ramd.registry import GROUPS
 
-    names = {group.name: group.names() for group in GROUPS}
-    lines = (f"{group}: {', '.join(members)}" for group, members in names.items())
-    print(json.dumps(names) if as_json else "\n".join(lines))
+    names, problems = {}, []
+    for group in GROUPS:
+        working, broken = group.load_all()
+        names[group.name] = list(working)
+        problems += [f"{group.name}: {problem}" for problem in broken.values()]
+    if as_json:
+        print(json.dumps(names | ({"problems": problems} if problems else {})))
+        return
+    for kind, members in names.items():
+        print(f"{kind}: {', '.join(members)}")
+    for problem in problems:
+        print(f"problem with {problem}")
 
 
 COMMANDS = (check, plugins)

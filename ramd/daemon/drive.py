@@ -8,7 +8,8 @@ import trio
 
 from ramd.daemon.changes import Changes
 from ramd.daemon.supervisor import Supervisor, deadline
-from ramd.interfaces import Robot
+from ramd.interfaces import JamError, Robot
+from ramd.messages.requests import Code, RefusalError
 from ramd.world.pose import Pose
 from ramd.world.steps import Move, Senses
 
@@ -23,6 +24,7 @@ class _Order:
     move: Move
     scope: trio.CancelScope = field(default_factory=trio.CancelScope)
     acknowledged: bool = False
+    jam: JamError | None = None
 
 
 class Drive:
@@ -60,6 +62,8 @@ class Drive:
         finally:
             if not order.acknowledged:
                 await self.stop()
+        if order.jam:
+            raise RefusalError(Code.DEVICE, f"jammed: {order.jam}")
         return order.acknowledged
 
     async def wait_senses(self) -> Senses:
@@ -119,10 +123,14 @@ class Drive:
             with trio.move_on_after(SENSE_EVERY_SECONDS):
                 await self._changes.wait_until(lambda: self._order)
             if self._order:
-                await self._carry_out(self._order)
+                try:
+                    await self._carry_out(self._order)
+                except JamError as jam:  # The link is sound, so there is nothing to reopen.
+                    self._order.jam = jam
+                self._close_order()
 
     async def _carry_out(self, order: _Order) -> None:
-        seconds, sent_at = order.move.seconds, trio.current_time()
+        seconds, sent_at = self._robot.longest_seconds(order.move), trio.current_time()
         with order.scope, deadline(seconds + REPLY_SECONDS, "it did not acknowledge a move"):
             await trio.lowlevel.checkpoint()  # A stop may have come since the order.
             self.assume_moving(seconds)
@@ -131,9 +139,8 @@ class Drive:
             self._unconfirmed_seconds = 0
             order.acknowledged = not order.scope.cancel_called
             if order.move.rolling and order.acknowledged:  # The ack may be of its beginning.
-                self._rolling, self._renew_at = order.move, sent_at + seconds / 2
+                self._rolling, self._renew_at = order.move, sent_at + order.move.seconds / 2
                 self.assume_moving(seconds)
-        self._close_order()
 
     def _close_order(self) -> None:
         self._order = None

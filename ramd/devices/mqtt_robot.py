@@ -30,6 +30,7 @@ class _Ack(BaseModel):
 
 class MqttRobot(Robot):
     settings_type = MqttRobotSettings
+    answers_at_rest = False
 
     def __init__(self, settings: MqttRobotSettings, host: Host) -> None:
         self._topic, self._bus = settings.topic, host.bus

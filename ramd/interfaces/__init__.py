@@ -1,4 +1,4 @@
-"""What plugins implement. This package imports no event loop, so that agents can use it."""
+"""What plugins implement, with no event loop. Outside ramd, import it from `ramd.plugin`."""
 
 from ramd.interfaces.agents import Agent, Policy, Report
 from ramd.interfaces.classifiers import Classifier, Scene
@@ -8,6 +8,7 @@ from ramd.interfaces.devices import (
     DeviceError,
     Frame,
     Image,
+    JamError,
     PoseSource,
     Robot,
     Sighting,
@@ -26,6 +27,7 @@ __all__ = [
     "Frame",
     "Host",
     "Image",
+    "JamError",
     "Message",
     "Plugin",
     "Policy",

@@ -7,21 +7,27 @@ waits, and opens it again, so a driver needs no retry logic of its own.
 from abc import ABC, abstractmethod
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
-
 from ramd.interfaces.settings import Plugin
 from ramd.world.pose import Pose
 from ramd.world.steps import Move, Senses
 
 if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
     from ramd.interfaces.host import Host
 
-Image = NDArray[np.uint8]  # Rows of blue, green and red, as in OpenCV.
+    Image = NDArray[np.uint8]  # Rows of blue, green and red, as in OpenCV.
+else:
+    Image = Any  # Importing numpy would take a third of the time of `ramd ctl`.
 
 
 class DeviceError(Exception):
     """An expected fault. Users see the message, so say what is wrong and what to try."""
+
+
+class JamError(DeviceError):
+    """A wheel cannot turn. Trying again would only heat its motor, so the run pauses."""
 
 
 class Frame(NamedTuple):
@@ -41,6 +47,11 @@ class Device(Plugin, ABC):
     @abstractmethod
     def __init__(self, settings: Any, host: "Host") -> None: ...
 
+    @classmethod
+    async def discover(cls) -> list[str]:
+        """A line for each such device in reach, with the setting that chooses it."""
+        return []
+
     async def open(self) -> None:
         """Connect, without moving anything."""
 
@@ -49,6 +60,13 @@ class Device(Plugin, ABC):
 
 
 class Robot(Device):
+    # Whether `sense` fails when the robot is away. If not, only a move can show that.
+    answers_at_rest: ClassVar[bool] = True
+
+    def longest_seconds(self, move: Move) -> float:
+        """By when the robot has ended this move by itself, if no stop reaches it."""
+        return move.seconds
+
     @abstractmethod
     async def move(self, move: Move) -> float:
         """Make one move, and return the time at which the robot acknowledged its end.

@@ -3,7 +3,7 @@
 import threading
 from abc import abstractmethod
 from collections.abc import Callable
-from typing import TypeVar, final
+from typing import ClassVar, TypeVar, final
 
 import trio
 
@@ -25,9 +25,15 @@ async def in_thread(function: Callable[..., T], *arguments: object) -> T:
 
 
 class BlockingRobot(Robot):
-    """Each method runs in a thread. `brake` may overlap any other, so it must share no lock."""
+    """Each method runs in a thread. `brake` may overlap any other, so it must share no lock.
 
-    _interrupted: threading.Event | None = None
+    A move is `start`, `wait`, `brake` and `confirm`, in that order.
+    """
+
+    # Whether the device times a move itself, and lets the next `start` take over without braking.
+    rolls: ClassVar[bool] = False
+    stopped: threading.Event  # Set once the move under way is no longer wanted.
+    _newest_stopped: threading.Event | None = None
 
     @abstractmethod
     def connect(self) -> None: ...
@@ -39,10 +45,14 @@ class BlockingRobot(Robot):
     def start(self, move: Move) -> None:
         """Set the wheels going, with a limit on the device in case this process dies."""
 
+    def wait(self, move: Move) -> None:
+        """Return when it is time to brake."""
+        self.stopped.wait(move.seconds)
+
     @abstractmethod
     def brake(self) -> None: ...
 
-    def confirm(self) -> None:
+    def confirm(self, move: Move) -> None:
         """Raise unless the device has ended the move. Its return is the acknowledgement."""
 
     def read_senses(self) -> Senses:
@@ -50,6 +60,8 @@ class BlockingRobot(Robot):
 
     @final
     async def open(self) -> None:
+        # The brake of a move that was given up must not cut the next one short.
+        self._driving = threading.Lock()
         await in_thread(self.connect)
 
     @final
@@ -62,27 +74,32 @@ class BlockingRobot(Robot):
 
     @final
     async def move(self, move: Move) -> float:
-        interrupted = self._interrupted = threading.Event()
+        stopped = self._newest_stopped = threading.Event()
         try:
-            await in_thread(self._drive, move, interrupted)
+            await in_thread(self._drive, move, stopped)
         finally:
-            interrupted.set()
+            stopped.set()
         return trio.current_time()
 
     @final
     async def stop(self) -> None:
-        if self._interrupted:
-            self._interrupted.set()
+        if self._newest_stopped:
+            self._newest_stopped.set()
         await in_thread(self.brake)
 
-    def _drive(self, move: Move, interrupted: threading.Event) -> None:
+    def _drive(self, move: Move, stopped: threading.Event) -> None:
         """Timed in the thread, so that a busy event loop cannot lengthen the move."""
-        if interrupted.is_set():
-            return
-        try:
-            self.start(move)
-            interrupted.wait(move.seconds)
-        finally:
-            self.brake()  # Also covers a stop that got to the device just ahead of the start.
-        if not interrupted.is_set():
-            self.confirm()
+        with self._driving:
+            if stopped.is_set():
+                return
+            self.stopped, rolls_on = stopped, False
+            try:
+                self.start(move)
+                if rolls_on := move.rolling and self.rolls and not stopped.is_set():
+                    return
+                self.wait(move)
+            finally:
+                if not rolls_on:  # Also covers a stop that got there just ahead of the start.
+                    self.brake()
+            if not stopped.is_set():
+                self.confirm(move)

@@ -10,19 +10,34 @@ import trio
 
 T = TypeVar("T")
 CLEANUP_SECONDS = 2
+_current = trio.lowlevel.RunVar["Bridge"]("bridge")
 
 
 class Bridge:
     """Enter it, as a context manager, from within trio."""
 
+    @staticmethod
+    def current() -> "Bridge":
+        """The one that the daemon has entered. A driver may ask for it from `open` on."""
+        return _current.get()
+
     def __enter__(self) -> Self:
+        self._before = _current.set(self)
         self._token = trio.lowlevel.current_trio_token()
         self._loop = asyncio.new_event_loop()
-        threading.Thread(target=self._loop.run_forever, name="asyncio", daemon=True).start()
+        self._thread = threading.Thread(target=self._serve, name="asyncio", daemon=True)
+        self._thread.start()
         return self
 
     def __exit__(self, *_: object) -> None:
+        _current.reset(self._before)
         self.to_asyncio(self._loop.stop)
+        self._thread.join(CLEANUP_SECONDS)
+
+    def _serve(self) -> None:
+        """The runner ends the tasks that a library has left, which would otherwise be logged."""
+        with asyncio.Runner(loop_factory=lambda: self._loop):
+            self._loop.run_forever()
 
     def to_asyncio(self, function: Callable[..., object], *arguments: object) -> None:
         self._loop.call_soon_threadsafe(function, *arguments)

@@ -27,6 +27,7 @@ log = structlog.get_logger()
 
 Handler = Callable[[Message], None]
 _Routes = list[tuple[str, Handler]]
+_Will = aiomqtt.Will | None
 
 
 class _Outgoing(NamedTuple):
@@ -41,11 +42,17 @@ class Connection:
         self.settings, self.bridge = settings, bridge
         self._routes: _Routes = []
         self._bulk_routes: _Routes = []
+        self._needed: set[str] = set()
         # Each connection has its own outbox, so nothing is ever sent late over the next one.
         self._outbox: asyncio.Queue[_Outgoing] | None = None
 
-    def subscribe(self, topic: str, handle: Handler, *, bulk: bool = False) -> None:
+    def subscribe(
+        self, topic: str, handle: Handler, *, bulk: bool = False, optional: bool = False
+    ) -> None:
+        """If the broker refuses a topic that is not `optional`, the connection fails."""
         (self._bulk_routes if bulk else self._routes).append((topic, handle))
+        if not optional:
+            self._needed.add(topic)
 
     def publish(self, topic: str, payload: bytes, *, qos: int = 0, retain: bool = False) -> bool:
         if self._outbox is not None:
@@ -56,7 +63,7 @@ class Connection:
         if self._outbox is not None:
             await self.bridge.run(self._outbox.join)
 
-    async def serve(self, client_id: str, will: aiomqtt.Will, on_ready: Callable[[], None]) -> None:
+    async def serve(self, client_id: str, will: _Will, on_ready: Callable[[], None]) -> None:
         """Connect, subscribe, call `on_ready`, and carry messages until a `DeviceError`."""
         if self.settings.url is None:
             # amqtt drops a client's subscriptions, and does not tell it, when anyone at all
@@ -74,7 +81,7 @@ class Connection:
         host, port = self.settings.address
         return DeviceError(f"no connection to {host}:{port}: {cause}")
 
-    async def _carry(self, name: str, will: aiomqtt.Will, on_ready: Callable[[], None]) -> None:
+    async def _carry(self, name: str, will: _Will, on_ready: Callable[[], None]) -> None:
         outbox: asyncio.Queue[_Outgoing] = asyncio.Queue()
 
         join, inbox = partial(connect, self.settings), self._inbox
@@ -88,7 +95,8 @@ class Connection:
             for client, routes in (main, self._routes), (bulk, self._bulk_routes):
                 tasks.create_task(_wait_disconnected(client))
                 for topic in dict(routes):
-                    await _subscribe(client, topic)
+                    if await _is_refused(client, topic) and topic in self._needed:
+                        raise aiomqtt.MqttError(f"it does not allow reading {topic}")
             self.bridge.to_trio(on_ready)
             while True:
                 tasks.create_task(_send(main, await outbox.get(), outbox))
@@ -115,9 +123,8 @@ def _deliver(routes: _Routes, received: aiomqtt.Message) -> None:
                 log.exception("a message could not be handled", topic=topic)
 
 
-async def _subscribe(client: aiomqtt.Client, topic: str) -> None:
-    if any(code.is_failure for code in await client.subscribe(topic, qos=1)):  # type: ignore[union-attr]
-        raise aiomqtt.MqttError(f"it does not allow reading {topic}")
+async def _is_refused(client: aiomqtt.Client, topic: str) -> bool:
+    return any(code.is_failure for code in await client.subscribe(topic, qos=1))  # type: ignore[union-attr]
 
 
 async def _wait_disconnected(client: aiomqtt.Client) -> None:

@@ -31,9 +31,13 @@ class Simulation:
         self.senses()
         self.floor_at(0, 0)
 
+    @property
+    def is_moving(self) -> bool:
+        return any(self._commands)
+
     def set_wheels(self, left: float, right: float) -> None:
         """Speeds from -1 to 1. A wheel's slip is drawn when it starts, and lasts for a second."""
-        if (left or right) and not any(self._commands):
+        if (left or right) and not self.is_moving:
             self._begin_move()
         for wheel, speed in enumerate((left, right)):
             if speed and not self._commands[wheel]:
@@ -41,7 +45,7 @@ class Simulation:
         self._commands = left, right
 
     def advance(self, seconds: float) -> None:
-        while seconds > 1e-9 and any(self._commands):
+        while seconds > 1e-9 and self.is_moving:
             if self._slips_age >= SLIP_SECONDS - 1e-9:
                 self._slips_age = 0
                 self._draw_slip(0)

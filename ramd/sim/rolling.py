@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ramd.planning.jit import kernel
 from ramd.world.arena import Floats
+from ramd.world.jit import kernel
 from ramd.world.terrain import Labels
 
 Points = NDArray[np.complex128]

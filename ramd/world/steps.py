@@ -27,6 +27,7 @@ class Senses(NamedTuple):
     battery_low: bool = False
     proximity: tuple[float, ...] = ()  # From 0 for nothing in range to 1 for touching.
     odometry: Pose | None = None
+    battery_percent: int | None = None
 
 
 class Observation(NamedTuple):

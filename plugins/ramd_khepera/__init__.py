@@ -1,0 +1,1 @@
+"""The K-Team Khepera I and II, over their serial protocol."""

@@ -1,0 +1,1 @@
+"""The LEGO Mindstorms RCX, through the serial infrared tower."""

@@ -1,0 +1,1 @@
+"""Poses from Vicon Tracker's UDP object stream."""
