@@ -67,7 +67,7 @@ def _hand() -> Sheet:
 
 HAND = _hand()
 BOARD = Sheet.of(
-    np.pad(PRINTED_BOARD.draw(100), [(50, 50), (50, 50), (0, 0)], constant_values=255), 0.21
+    np.pad(PRINTED_BOARD.draw(96), [(48, 48), (48, 48), (0, 0)], constant_values=255), 0.204
 )
 
 
@@ -114,7 +114,7 @@ class Studio:
 
     def __post_init__(self) -> None:
         (width, height), uniform = self.resolution, self.rng.uniform
-        self.focal = height * uniform(1.0, 1.15)
+        self.focal = height * uniform(0.92, 1.04)
         centre = np.array([width, height]) * uniform(0.48, 0.52, 2)
         self.matrix = np.array([[self.focal, 0, centre[0]], [0, self.focal, centre[1]], [0, 0, 1]])
         self.distortion = np.array([uniform(-0.25, -0.1), 0.07, *uniform(-0.002, 0.002, 2), 0])

@@ -8,7 +8,8 @@ import math
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple
+from itertools import islice
+from typing import NamedTuple, TypeVar
 
 import cv2
 import numpy as np
@@ -17,9 +18,9 @@ import pupil_apriltags
 from benchmarks.report import print_table
 from benchmarks.studio import BOARD, HAND, Conditions, Sheet, Studio, floor_markers, real_textures
 from ramd.interfaces import Image
-from ramd.vision.calibration.boards import PRINTED_BOARD, find_board
+from ramd.vision.calibration.boards import PRINTED_BOARD, BoardView, find_board
 from ramd.vision.calibration.floor import find_floor_markers, floor_from_markers, marker_height
-from ramd.vision.calibration.intrinsics import fit_lens
+from ramd.vision.calibration.intrinsics import are_enough, fit_lens
 from ramd.vision.tracking.follower import compile_kernels
 from ramd.vision.tracking.locator import Locator
 from ramd.vision.tracking.patterns import Marker, Square, parse_marker
@@ -32,6 +33,16 @@ OTHERS = {"robocup:blue:3": 0.17, "disc": 0.1}
 HEIGHT, SPACING, FPS, FRAMES = 0.1, (1.5, 1.0), 30, 600
 FALSE_POSE = Tolerance(0.01, math.radians(5))
 HAND_FRAMES, HAND_EVERY = 9, 120
+BATCH = 60  # Frames are rendered this many at a time, and then each contender goes through them.
+
+
+T = TypeVar("T")
+Shot = tuple[Image, Pose, bool]  # A frame, the true pose, and whether the hand is away.
+
+
+class AprilTags(pupil_apriltags.Detector):  # type: ignore[misc]
+    def __del__(self) -> None:
+        """The library's own frees its families before the detector that uses them, and crashes."""
 
 
 class Scene(NamedTuple):
@@ -52,14 +63,16 @@ SCENES = {
 
 def calibrate(studio: Studio, marker: Marker, metres: float) -> tuple[FloorView, Mount]:
     """As `ramd calibrate --spacing 1.5x1` does, with the marker's height left to be measured."""
-    photos = (studio.photograph([studio.held_up(BOARD)]) for _ in range(24))
-    views = [view for photo in photos if (view := find_board(photo, (PRINTED_BOARD,)))]
+    views: list[BoardView] = []
+    while not are_enough(views, studio.resolution):
+        view = find_board(studio.photograph([studio.held_up(BOARD)]), (PRINTED_BOARD,))
+        views += [view] if view else []
     fit = fit_lens(views, studio.resolution)
     studio.lay(*floor_markers(studio.rng, SPACING))
     robot = Sheet.showing(marker, metres).lying(Pose(0.6, 0.4, 1), HEIGHT)
     picture = studio.photograph([robot], light=Conditions(noise=1))  # The mean of a few frames.
-    view = floor_from_markers(fit, find_floor_markers(picture), SPACING).stand.view(fit.lens)
-    return view, Mount(marker_height(picture, view, marker, metres))
+    floor = floor_from_markers(fit, find_floor_markers(picture), SPACING).stand.view(fit.lens)
+    return floor, Mount(marker_height(picture, floor, marker, metres))
 
 
 def drive(rng: np.random.Generator) -> Iterator[tuple[Pose, float, float]]:
@@ -75,8 +88,7 @@ def drive(rng: np.random.Generator) -> Iterator[tuple[Pose, float, float]]:
             yield pose, speed * is_moving, turn * is_moving
 
 
-def video(studio: Studio, scene: Scene, robot: Sheet) -> Iterator[tuple[Image, Pose, bool]]:
-    """Each frame, the true pose, and whether the hand is away."""
+def video(studio: Studio, scene: Scene, robot: Sheet) -> Iterator[Shot]:
     for number, (pose, speed, turn) in zip(range(FRAMES), drive(studio.rng), strict=False):
         instants = np.linspace(-0.4, 0.4, 5 if speed else 1) * scene.shutter * bool(speed)
         things = [
@@ -93,7 +105,7 @@ def video(studio: Studio, scene: Scene, robot: Sheet) -> Iterator[tuple[Image, P
         yield studio.photograph(*things, light=scene.light), pose, phase >= HAND_FRAMES
 
 
-def peers_for(marker: Marker) -> dict[str, Callable[[Image], bool]]:
+def peers_for(marker: Marker) -> dict[str, Callable[[Image, int], bool]]:
     if not isinstance(marker, Square):
         return {}
     detector = cv2.aruco.ArucoDetector(marker.codes)
@@ -104,10 +116,12 @@ def peers_for(marker: Marker) -> dict[str, Callable[[Image], bool]]:
         mine = [] if numbers is None else np.flatnonzero(numbers == marker.number).tolist()
         return corners[mine[0]].reshape(4, 2) if mine else None
 
-    def in_a_window(image: Image) -> bool:
+    def in_a_window(image: Image, _: int) -> bool:
         corners = corners_in(image[tuple(window)]) if window else None
         corners = (
-            corners_in(image) if corners is None else corners + (window[1].start, window[0].start)
+            corners_in(image)
+            if corners is None
+            else np.add(corners, (window[1].start, window[0].start))
         )
         window.clear()
         if corners is not None:
@@ -117,10 +131,15 @@ def peers_for(marker: Marker) -> dict[str, Callable[[Image], bool]]:
             )
         return corners is not None
 
-    peers = {"ArUco": lambda image: corners_in(image) is not None, "ArUco, windowed": in_a_window}
+    peers = {
+        "ArUco": lambda image, _: corners_in(image) is not None,
+        "ArUco, windowed": in_a_window,
+    }
     if "36H11" in marker.dictionary:
-        tags = pupil_apriltags.Detector("tag36h11", nthreads=1)
-        peers["AprilTag"] = lambda image: bool(tags.detect(cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)))
+        tags = AprilTags("tag36h11", nthreads=1)
+        peers["AprilTag"] = lambda image, _: bool(
+            tags.detect(cv2.cvtColor(image, cv2.COLOR_BGR2GRAY))
+        )
     return peers
 
 
@@ -136,22 +155,26 @@ class Tally:
     def watch(self, studio: Studio, scene: Scene, marker: Marker, metres: float) -> None:
         locator = Locator(marker, *calibrate(studio, marker, metres), metres)
         peers = peers_for(marker)
-        for number, (image, true, is_clear) in enumerate(
-            video(studio, scene, Sheet.showing(marker, metres))
-        ):
-            started = time.thread_time()
-            pose = locator.locate(image, number / FPS)
-            self._note("ramd", started, pose is not None, is_clear)
-            if pose:
-                self.errors.append((pose.distance_to(true), wrap(pose.heading - true.heading)))
-                self.false_poses += not FALSE_POSE.matches(pose, true)
+        frames = enumerate(video(studio, scene, Sheet.showing(marker, metres)))
+        while batch := list(islice(frames, BATCH)):
+            poses = self._time("ramd", batch, lambda image, n: locator.locate(image, n / FPS))
+            for pose, (_, (_, true, _)) in zip(poses, batch, strict=True):
+                if pose:
+                    self.errors.append((pose.distance_to(true), wrap(pose.heading - true.heading)))
+                    self.false_poses += not FALSE_POSE.matches(pose, true)
             for name, peer in peers.items():
-                started = time.thread_time()
-                self._note(name, started, peer(image), is_clear)
+                self._time(name, batch, peer)
 
-    def _note(self, name: str, started: float, found: bool, is_clear: bool) -> None:
-        self.seconds[name].append(time.thread_time() - started)
-        self.found[name] += [found] * is_clear
+    def _time(
+        self, name: str, batch: Sequence[tuple[int, Shot]], look: Callable[[Image, int], T]
+    ) -> list[T]:
+        started = time.thread_time()
+        results = [look(image, number) for number, (image, _, _) in batch]
+        self.seconds[name].append((time.thread_time() - started) / len(batch))
+        self.found[name] += [
+            bool(r) for r, (_, shot) in zip(results, batch, strict=True) if shot[2]
+        ]
+        return results
 
 
 def _summary(tallies: Sequence[Tally], name: str) -> tuple[float, float]:

@@ -14,6 +14,7 @@ from ramd.agents.adaptive.outcomes import Outlook
 from ramd.devices.classifiers import LabelClassifier, LabelSettings
 from ramd.interfaces import Scene
 from ramd.interfaces.agents import planned
+from ramd.interfaces.insight import value_map
 from ramd.scenarios.clockless import run_episodes
 from ramd.scenarios.loading import Scenario
 from ramd.sim.physics import Simulation
@@ -206,21 +207,18 @@ def test_unseen_floor_is_hoped_to_be_easy_until_it_has_been_tried():
     steps = sorted(wander(where, 200), key=lambda step: step.before.y)
     is_clear = [not (0.5 < s.before.x < 1.6 and s.before.y < 1) for s in steps]
     agent = taught(where, [step for step, clear in zip(steps, is_clear, strict=True) if clear])
-    planned(agent, where.problem)
-    hopeful = agent.value_map()
+    hopeful = value_map(planned(agent, where.problem))
     as_usual = taught(
         room(floors, {"floor": {"fast": [box(0, 1.2, 2, 1.5)], "other": [fog]}}, {"traction": 0.6}),
         [],
     )
     as_usual.learn([step for step, clear in zip(steps, is_clear, strict=True) if clear])
-    planned(as_usual, where.problem)
     agent.learn(steps)
-    planned(agent, where.problem)
     at_start = lambda values: values[len(values) // 4, values.shape[1] // 8]  # noqa: E731
     assert (
         at_start(hopeful) - 0.02
-        > at_start(as_usual.value_map())
-        > at_start(agent.value_map()) + 0.01
+        > at_start(value_map(planned(as_usual, where.problem)))
+        > at_start(value_map(planned(agent, where.problem))) + 0.01
     )
 
 

@@ -8,8 +8,8 @@ import PIL.Image
 
 from ramd.sim.physics import Simulation
 from ramd.sim.world import load_world
-from ramd_nxt.emulator import Emulator
-from ramd_nxt.firmware import Firmware
+from ramd.testing import SerialLine
+from ramd_nxt.emulator import EmulatedNxt
 from tests.rigs.configs import BASE, write_config
 from tests.rigs.live import LiveRig, is_listening, ramd, service, until
 from tests.rigs.stream import mjpeg_stream
@@ -60,7 +60,7 @@ def test_an_emulated_nxt_under_a_rendered_camera_learns_over_mosquitto(tmp_path,
     world = world.model_copy(update={"robot": world.robot.model_copy(update={"top_speed": 1.25})})
     simulation = Simulation(world)
     with (
-        Emulator(Firmware(simulation)) as brick,
+        SerialLine(EmulatedNxt(simulation)) as brick,
         mjpeg_stream(simulation) as url,
         LiveRig(port) as rig,
     ):

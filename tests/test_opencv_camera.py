@@ -11,7 +11,7 @@ from ramd.devices.opencv_camera import OpenCvCamera, OpenCvSettings
 from ramd.interfaces import DeviceError
 
 pytestmark = pytest.mark.trio
-HOST = SimpleNamespace(camera=SimpleNamespace(view=SimpleNamespace(resolution=(64, 48))))
+HOST = SimpleNamespace(camera=SimpleNamespace(resolution=(64, 48)))
 
 
 async def opened(source):
@@ -61,3 +61,42 @@ async def test_a_stream_that_stalled_is_not_trusted_until_it_is_reopened(monkeyp
         await camera.read()
     await camera.open()
     await camera.read()
+
+
+class Webcam:
+    """Like many, it reports a stale exposure while it chooses its own."""
+
+    def __init__(self, controls, dimmest=1):
+        self.values, self._dimmest = dict.fromkeys(controls, 1), dimmest
+        self.grab = self.isOpened = lambda: True
+
+    def get(self, control):
+        return self.values.get(control, -1)
+
+    def set(self, control, value):
+        if control in self.values:
+            self.values[control] = value
+        return control in self.values
+
+    def retrieve(self):
+        is_manual = self.values.get(cv2.CAP_PROP_AUTO_EXPOSURE) == 1
+        exposure = max(self.get(cv2.CAP_PROP_EXPOSURE), self._dimmest) if is_manual else 150
+        return True, np.full((48, 64, 3), 12 * exposure**0.45, np.uint8)
+
+
+CONTROLS = ["AUTOFOCUS", "FOCUS", "AUTO_WB", "AUTO_EXPOSURE", "EXPOSURE"]
+
+
+@pytest.mark.parametrize(
+    ("controls", "dimmest", "expected"),
+    [(CONTROLS, 1, [0, 0, 0, 1]), (CONTROLS, 600, [0, 0, 0, 3]), ([], 1, [])],
+    ids=["all", "no fit exposure", "none"],
+)
+async def test_every_open_locks_what_the_camera_allows(monkeypatch, controls, dimmest, expected):
+    camera = OpenCvCamera(OpenCvSettings(), HOST)
+    for _ in range(2):
+        webcam = Webcam([getattr(cv2, f"CAP_PROP_{name}") for name in controls], dimmest)
+        monkeypatch.setattr(cv2, "VideoCapture", {0: webcam}.get)
+        await camera.open()
+        assert list(webcam.values.values())[:4] == expected
+        assert (await camera.read()).image.mean() == pytest.approx(114, rel=0.1)

@@ -15,7 +15,7 @@ from ramd.interfaces import Host, Image, Message
 from ramd.links.blocking import in_thread
 from ramd.vision.calibration.boards import Board, BoardView, find_board
 from ramd.vision.calibration.floor import find_floor_markers
-from ramd.vision.calibration.intrinsics import ENOUGH_VIEWS, MOST_VIEWS, is_new, places_missed
+from ramd.vision.calibration.intrinsics import ENOUGH_VIEWS, are_enough, is_new, places_missed
 from ramd.world.errors import UserError, ungrouped
 
 T = TypeVar("T")
@@ -44,10 +44,10 @@ def collect_views(
     async def watch(look: Look) -> tuple[list[BoardView], tuple[int, int]]:
         height, width, _ = (await look()).shape
         views: list[BoardView] = []
-        view, missed = None, list[str]()
+        view = None
         say("Hold the board about half a metre from the camera. Tilt it, move it about, and pause.")
         with trio.move_on_after(GIVE_UP_SECONDS) as patience:
-            while len(views) < (MOST_VIEWS if missed else ENOUGH_VIEWS):
+            while not are_enough(views, (width, height)):
                 last, view = view, await in_thread(find_board, await look(), boards)
                 if not (view and last) or is_new(view, [last], width, STEADY):
                     continue

@@ -21,6 +21,7 @@ from ramd.world.pose import Pose
 # A hand passes quickly, and needs no explaining.
 EXPLAIN_AFTER_SECONDS, EXPLAIN_EVERY_SECONDS = 1, 10
 PICTURE = "unseen.jpg"
+BUMPED = "the camera has moved; put it back, or stop ramd and run `ramd calibrate --keep lens`"
 
 
 class CameraPoseSettings(Settings):
@@ -74,16 +75,8 @@ class CameraPose(PoseSource):
         return pose and Sighting(pose, self._looked_at - self._latency)
 
     def _look(self, image: Image, time: float) -> Pose | None:
-        if moved := self._watch.moved_metres(image, time):
-            self.why_unseen = (
-                self.why_unseen
-                if "has moved" in (self.why_unseen or "")
-                else (
-                    f"the camera has moved, by about {moved * 1000:.0f} mm on the floor; put it back, "
-                    "or stop ramd and run `ramd calibrate --keep lens`"
-                )
-            )
-            self._explain_at = time
+        if self._watch.has_moved(image, time):
+            self.why_unseen, self._explain_at = BUMPED, time
             return None
         if pose := self._locator.locate(image, time):
             self.why_unseen, self._explain_at = None, math.inf

@@ -13,6 +13,7 @@ from ramd.config.tasks import MoveTable, task_table
 from ramd.experiments.results import Group, episode_table, summary_table
 from ramd.experiments.statistics import cumulative_band
 from ramd.interfaces.agents import planned
+from ramd.interfaces.insight import value_map
 from ramd.journal.export import write_csv
 from ramd.journal.history import read_history, recollect
 from ramd.journal.records import discarded_episodes, read_record, read_settings
@@ -119,9 +120,9 @@ def _portrait(folder: Path, run: int) -> Portrait:
     for earlier, maps in recollect(folder, record.from_runs, problem):
         agent.recall(earlier, maps or {})
     agent.learn(steps)
-    planned(agent, problem)
+    values = value_map(planned(agent, problem))
     tree = agent.report().facts.get("tree")
-    return Portrait(problem, terrain, steps, agent.value_map(), np.array(tree) if tree else None)
+    return Portrait(problem, terrain, steps, values, np.array(tree) if tree else None)
 
 
 def _slug(text: str) -> str:

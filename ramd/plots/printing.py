@@ -48,8 +48,8 @@ def _pages(marker: Marker, metres: float, paper: tuple[float, float]) -> Iterato
         )
         yield _marker_page(each, FLOOR_MARKER_METRES, paper, f"Floor marker {letter}", advice)
     width = PRINTED_BOARD.squares[0] * PRINTED_BOARD.square_metres * 1000
-    figure, axes = _page(PRINTED_BOARD.draw(7 * PIXELS_A_CELL), width, paper)
-    axes.text(0, width * 0.69, "Board. Glue it to something stiff and flat.", ha="center")
+    figure, axes = _page(PRINTED_BOARD.draw(8 * PIXELS_A_CELL), width, paper)
+    axes.text(0, width * 0.73, "Board. Glue it to something stiff and flat.", ha="center")
     yield figure
 
 

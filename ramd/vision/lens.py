@@ -23,10 +23,14 @@ class Lens:
         (fx, fy), (cx, cy) = self.focal, self.centre
         return np.array([[fx, 0, cx], [0, fy, cy], [0, 0, 1]])
 
+    @cached_property
+    def _coefficients(self) -> Floats:
+        return np.array(self.distortion, np.float64)
+
     def straighten(self, pixels: Floats) -> Floats:
         points, matrix = pixels.reshape(-1, 1, 2), self.matrix
         straight = cv2.undistortPoints(
-            points, matrix, self.distortion, P=matrix, criteria=_UNTIL_EXACT
+            points, matrix, self._coefficients, P=matrix, criteria=_UNTIL_EXACT
         )
         return np.asarray(straight).reshape(pixels.shape)
 

@@ -91,7 +91,7 @@ def require_size(shape: tuple[int, ...], resolution: tuple[int, int]) -> None:
 
 def project(homography: ArrayLike, points: ArrayLike) -> Floats:
     matrix = np.asarray(homography)
-    projected = np.asarray(points, np.float64) @ matrix[:, :2].T + matrix[:, 2]
+    projected = np.dot(points, matrix[:, :2].T) + matrix[:, 2]
     return np.asarray(projected[..., :2] / projected[..., 2:])
 
 

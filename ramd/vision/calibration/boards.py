@@ -49,11 +49,15 @@ class Charuco:
     square_metres: float
     marker_metres: float
     dictionary: str
+    first_id: int = 0
 
     @cached_property
     def _board(self) -> cv2.aruco.CharucoBoard:
         codes = Square(self.dictionary, 0).codes
-        return cv2.aruco.CharucoBoard(self.squares, self.square_metres, self.marker_metres, codes)
+        ids = self.first_id + np.arange(math.prod(self.squares) // 2)
+        return cv2.aruco.CharucoBoard(
+            self.squares, self.square_metres, self.marker_metres, codes, ids
+        )
 
     def draw(self, pixels_a_square: int) -> Image:
         grey = self._board.generateImage([count * pixels_a_square for count in self.squares])
@@ -69,7 +73,8 @@ class Charuco:
 
 Board = Chessboard | Charuco
 
-PRINTED_BOARD = Charuco((6, 8), 0.03, 0.021, "DICT_5X5_250")
+# Coarse enough for a webcam at 640 x 480, and with ids that no robot is likely to wear.
+PRINTED_BOARD = Charuco((5, 7), 0.034, 0.0255, "DICT_4X4_1000", 900)
 USUAL_BOARDS: tuple[Board, ...] = PRINTED_BOARD, Chessboard()
 
 
@@ -86,8 +91,10 @@ def parse_board(text: str) -> Board:
             return Chessboard(corners, float(plain[3] or Chessboard.square_metres))
     if coded := re.fullmatch(rf"CHARUCO:{size}:{length}:{length}:(\w+)", text):
         squares, square, marker = (int(coded[1]), int(coded[2])), float(coded[3]), float(coded[4])
-        if min(squares) > 2 and marker < square:
-            return Charuco(squares, square, marker, dictionary_named(coded[5]))
+        family = dictionary_named(coded[5])
+        ids = len(Square(family, 0).codes.bytesList)
+        if min(squares) > 2 and marker < square and math.prod(squares) // 2 <= ids:
+            return Charuco(squares, square, marker, family)
     raise UserError(
         "write chessboard:9x6:0.025, with its inner corners and a square's side in metres, or "
         "charuco:6x8:0.03:0.021:DICT_5X5_250, with its squares, their side and the markers'"

@@ -24,27 +24,25 @@ class BumpWatch:
             (Finder(FLOOR_MARKERS[letter]), warp_through(corners))
             for letter, corners in calibration.floor_markers
         ]
-        self._pixel_metres = calibration.view.pixel_metres()
-        self._allowed = max(MOVED_METRES / self._pixel_metres, MOVED_PIXELS)
-        self._searched_at, self._moved_metres = -math.inf, 0.0
-        self._in_place = 0
+        self._allowed = max(MOVED_METRES / calibration.view.pixel_metres(), MOVED_PIXELS)
+        self._searched_at, self._has_moved, self._in_place = -math.inf, False, 0
 
-    def moved_metres(self, image: Image, time: float) -> float:
-        """How far the picture has shifted on the floor: 0 if it has not, as far as is known."""
+    def has_moved(self, image: Image, time: float) -> bool:
+        """With no marker in view, the last answer stands."""
         in_place = 0
         for finder, home in self._markers:
             warp = finder.at(image, home)
             in_place += warp is not None and self._shift(warp, home) <= self._allowed
             if in_place == 2:  # Two fix the camera.
-                self._in_place, self._moved_metres = in_place, 0
-                return 0
+                self._in_place, self._has_moved = in_place, False
+                return False
         if in_place < self._in_place or time - self._searched_at >= SEARCH_SECONDS:
             self._searched_at = time
-            moved = [shift for shift in self._shifts(image) if shift > self._allowed]
+            moved = sum(shift > self._allowed for shift in self._shifts(image))
             if moved or in_place:
-                self._moved_metres = max(moved) * self._pixel_metres if len(moved) > in_place else 0
+                self._has_moved = moved > in_place
         self._in_place = in_place
-        return self._moved_metres
+        return self._has_moved
 
     def _shifts(self, image: Image) -> Iterator[float]:
         for finder, home in self._markers:

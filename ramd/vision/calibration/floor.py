@@ -50,8 +50,8 @@ def marker_height(picture: Image, view: FloorView, marker: Marker, metres: float
     share = 1 - metres / abs(arrow)
     if not -0.015 < share < 0.4:
         raise UserError(
-            f"the marker covers {abs(arrow):.3f} m of the floor, so it cannot be {metres:g} m wide; "
-            "correct pose.marker_metres"
+            f"the marker covers {abs(arrow):.3f} m of the floor, so it cannot be {metres:g} m "
+            "wide; correct pose.marker_metres"
         )
     return max(share, 0) * view.eye[2]
 

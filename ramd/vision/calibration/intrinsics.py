@@ -1,5 +1,6 @@
 """Fit a lens to views of a board, and say how well they pin it down."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -14,7 +15,7 @@ from ramd.world.errors import UserError
 FEWEST_VIEWS, ENOUGH_VIEWS, MOST_VIEWS = 5, 20, 60
 WORST_PIXELS = 1.0  # In a picture 640 wide.
 WORST_FOCAL_SHARE, LEAST_COVERAGE = 0.01, 0.3
-RESAMPLINGS = 12
+LEAST_TILT, RESAMPLINGS = math.radians(20), 12
 PLACES = [
     f"{row} {column}"
     for row in ("top", "middle", "bottom")
@@ -34,7 +35,7 @@ class _Solution(NamedTuple):
     lens: Lens
     errors: Floats  # Pixels, for each view.
     distances: Floats
-    focal_deviation: float
+    normals: Floats
 
     @property
     def error(self) -> float:
@@ -57,6 +58,10 @@ def places_missed(views: Sequence[BoardView], resolution: tuple[int, int]) -> li
     return [name for n, name in enumerate(PLACES) if (n % 3 * 2, n // 3 * 2) not in reached]
 
 
+def are_enough(views: Sequence[BoardView], resolution: tuple[int, int]) -> bool:
+    return len(views) >= (MOST_VIEWS if places_missed(views, resolution) else ENOUGH_VIEWS)
+
+
 def fit_lens(seen: Sequence[BoardView], resolution: tuple[int, int]) -> LensFit:
     views: list[BoardView] = []
     for view in seen:  # The same view twice would pass for more evidence.
@@ -74,14 +79,14 @@ def fit_lens(seen: Sequence[BoardView], resolution: tuple[int, int]) -> LensFit:
     # The sixth-order term runs wild beyond the boards, so it must earn its place.
     plain, full = _solve(views, resolution, cv2.CALIB_FIX_K3), _solve(views, resolution, 0)
     best, flags = (full, 0) if full.error < 0.9 * plain.error else (plain, cv2.CALIB_FIX_K3)
-    _require_sound(best, views)
     draws = np.random.default_rng(0).integers(len(views), size=(RESAMPLINGS, len(views)))
     rivals = [_solve([views[n] for n in draw], resolution, flags).lens for draw in draws]
+    _require_sound(best, views, rivals)
     metres = np.sqrt(np.mean((best.errors * best.distances / best.lens.focal[0]) ** 2))
     return LensFit(best.lens, len(views), best.error, float(metres * 1000), rivals)
 
 
-def _require_sound(fit: _Solution, views: Sequence[BoardView]) -> None:
+def _require_sound(fit: _Solution, views: Sequence[BoardView], rivals: Sequence[Lens]) -> None:
     width, height = fit.lens.resolution
     if not fit.error <= WORST_PIXELS * max(width / 640, 1):
         raise UserError(
@@ -93,7 +98,10 @@ def _require_sound(fit: _Solution, views: Sequence[BoardView]) -> None:
         raise UserError(
             f"the board covered only {coverage:.0%} of the picture; show it near the edges too"
         )
-    if not fit.focal_deviation / fit.lens.focal[0] <= WORST_FOCAL_SHARE:
+    # Parallel boards fit any focal length equally well.
+    are_parallel = np.abs(fit.normals @ fit.normals.T).min() > math.cos(LEAST_TILT)
+    doubt = np.std([rival.focal[0] for rival in rivals]) / fit.lens.focal[0]
+    if are_parallel or not doubt <= WORST_FOCAL_SHARE:
         raise UserError(
             "the views are too alike to give the focal length; tilt the board by about 30 degrees, "
             "in different directions"
@@ -105,7 +113,7 @@ def _solve(views: Sequence[BoardView], resolution: tuple[int, int], flags: int) 
     guess = Lens(
         resolution, (max(resolution),) * 2, (resolution[0] / 2, resolution[1] / 2), (0,) * 5
     )
-    _, matrix, distortion, _, shifts, deviations, _, errors = cv2.calibrateCameraExtended(
+    _, matrix, distortion, turns, shifts, _, _, errors = cv2.calibrateCameraExtended(
         on_boards,
         pixels,
         resolution,
@@ -116,6 +124,5 @@ def _solve(views: Sequence[BoardView], resolution: tuple[int, int], flags: int) 
     (fx, _, cx), (_, fy, cy), _ = matrix.tolist()
     lens = Lens(resolution, (fx, fy), (cx, cy), tuple(distortion.ravel().tolist()))
     distances = np.linalg.norm(np.reshape(shifts, (-1, 3)), axis=1)
-    return _Solution(
-        lens, np.asarray(errors, np.float64).ravel(), distances, float(deviations.flat[0])
-    )
+    normals = np.array([cv2.Rodrigues(turn)[0][:, 2] for turn in turns])
+    return _Solution(lens, np.asarray(errors, np.float64).ravel(), distances, normals)

@@ -48,8 +48,8 @@ def latency_of(trials: Sequence[TrialMove], assumed: float) -> float:
         raise UserError("the robot was not seen to move; check its battery, and run `ramd doctor`")
     if max(delays) > LONGEST_LATENCY_SECONDS:
         raise UserError(
-            f"the robot was seen moving {max(delays):.1f} s after it had stopped, which is too late "
-            "to drive by; use a lower resolution, or a camera on a cable"
+            f"the robot was seen moving {max(delays):.1f} s after it had stopped, which is too "
+            "late to drive by; use a lower resolution, or a camera on a cable"
         )
     return max(*delays, 0)
 

@@ -22,6 +22,7 @@ DARKEST_WHITE, BRIGHTEST_BLACK = 40, 200
 LEAST_CELL_PIXELS, LEAST_LIKENESS = 2.6, 0.75
 # The share of its contrast that a sharp edge gains within one cell.
 LEAST_SHARPNESS = 0.6
+WORST_BLUR_PIXELS = 2
 
 
 class Diagnosis(NamedTuple):
@@ -41,16 +42,14 @@ class Diagnosis(NamedTuple):
 def diagnose(image: Image, follower: Follower) -> Diagnosis:
     """Of the frame in which the follower has just failed."""
     finder, copies, width = follower.finder, follower.copies, follower.width
-    marker = finder.marker
+    marker, image = finder.marker, np.ascontiguousarray(image)
     if len(copies) > 1:
         return Diagnosis(
             f"{len(copies)} copies of the marker are in view; remove the spare", copies
         )
     if copies:
-        return Diagnosis(
-            "the only copy of the marker in view may be a spare; if it is the robot, move it a little",
-            copies,
-        )
+        doubt = "the only marker in view may be a spare copy; if it is the robot, move it a little"
+        return Diagnosis(doubt, copies)
     darkest, brightest = np.percentile(image.max(axis=2)[::2, ::2], (0.05, 99.95))
     if brightest < DARKEST_WHITE:
         return Diagnosis("the picture is too dark; light the arena, or uncover the lens")
@@ -69,7 +68,21 @@ def diagnose(image: Image, follower: Follower) -> Diagnosis:
         return Diagnosis(sentence, [each for _, each in others])
     if width and width < LEAST_CELL_PIXELS * marker.cells:
         return Diagnosis(_too_small(width, marker))
+    if _blur_pixels(image) > max(WORST_BLUR_PIXELS, (width or 0) / marker.cells / 2):
+        return Diagnosis("the whole picture is blurred; focus the camera, or clean its lens")
     return Diagnosis("the marker is out of view, covered, or too small or blurred to make out")
+
+
+def _blur_pixels(image: Image) -> float:
+    """Of the sharpest edges, from how little they lose by being blurred further."""
+
+    def steepest(blur: float) -> float:
+        grey = cv2.GaussianBlur(image[..., 1].astype(np.float32), (0, 0), blur)
+        slopes = (cv2.Sobel(grey, -1, *axis) for axis in ((1, 0), (0, 1)))
+        return float(np.percentile(cv2.magnitude(*slopes), 99.9))
+
+    loss = (steepest(1) / max(steepest(3), 1e-6)) ** 2
+    return math.sqrt(max(9 - loss, 0) / (loss - 1)) if loss > 1 else 0
 
 
 def _is_among(warp: Warp, others: Sequence[tuple[Marker, Warp]]) -> bool:
@@ -87,6 +100,9 @@ def _fault_of(image: Image, warp: Warp, marker: Marker) -> str:
     """Of something that looks much like the marker."""
     if (width := width_of(warp)) < LEAST_CELL_PIXELS * marker.cells:
         return _too_small(width, marker)
+    corners = corners_of(warp @ np.diag([2 * marker.reach, 2 * marker.reach, 1]))
+    if corners.min() < 0 or np.any(corners >= image.shape[1::-1]):
+        return "the marker is at the edge of the picture; bring it further in"
     side = 3 * marker.cells
     to_square = np.array(
         [[side, 0, side * marker.reach], [0, side, side * marker.reach], [0, 0, 1]]

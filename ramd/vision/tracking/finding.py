@@ -9,6 +9,7 @@ import numpy as np
 from ramd.interfaces import Image
 from ramd.vision.tracking.alignment import align, best_turn, width_of
 from ramd.vision.tracking.patterns import Marker, Warp
+from ramd.vision.tracking.sampling import thumbnail
 from ramd.vision.tracking.templates import templates_of
 
 # Of a fit: grey levels, and two shares of those.
@@ -17,8 +18,12 @@ LEAST_CELL_PIXELS = 1.8
 
 # A search shrinks the picture until a cell has this many pixels, and allows this factor either way.
 SEARCH_CELL_PIXELS, SIZE_FACTOR = 3, 1.7
-LONGEST_SHAPE, LEAST_CORRELATION = 3, 0.55
+LONGEST_SHAPE, LEAST_CORRELATION = 3, 0.6
+FADING = 0.5  # The share of its last contrast that a quick search expects.
 _WINDOW = np.ones((7, 7), np.uint8)
+
+
+Window = tuple[complex, float]  # A centre and a reach, in pixels.
 
 
 def centre_of(warp: Warp) -> complex:
@@ -33,34 +38,40 @@ class Finder:
     def __init__(self, marker: Marker, any_colours: bool = False) -> None:
         self.marker, self._any_colours = marker, any_colours
         self._rough, self._fine = templates_of(marker)
-        self._marks = np.zeros(3)
+        self._least_width = LEAST_CELL_PIXELS * marker.cells
+        self._contrast = 0.0  # Of the last one found.
 
     def at(self, image: Image, guess: Warp) -> Warp | None:
         """The marker, if it is within about half a cell of the guess and every cell is right."""
-        warp = align(image, guess, self._fine, self._marks)
-        contrast, worst, misfit = self._marks.tolist()
-        is_right = (
+        warp, contrast, worst, misfit = align(image, guess, self._fine)
+        if not (
             contrast > LEAST_CONTRAST
             and worst < WORST_CELL
             and misfit < WORST_MISFIT
-            and width_of(warp) > LEAST_CELL_PIXELS * self.marker.cells
+            and width_of(warp) > self._least_width
             and (self._any_colours or self.marker.has_its_colours(image, warp))
-        )
-        return warp if is_right else None
+        ):
+            return None
+        self._contrast = contrast
+        return warp
 
     def near(self, image: Image, guess: Warp) -> Warp | None:
         """Likewise, within about a cell."""
-        warp = self.at(image, guess)
-        if warp is None:
-            return self.at(image, align(image, guess, self._rough, self._marks))
-        return warp
+        warp, contrast, worst, _ = align(image, guess, self._rough)
+        if contrast and worst > 2 * WORST_CELL:
+            return None
+        return self.at(image, warp if contrast else guess)
 
     def search(
-        self, image: Image, width: float | None = None, known: Sequence[Warp] = ()
+        self,
+        image: Image,
+        width: float | None = None,
+        known: Sequence[Warp] = (),
+        window: Window | None = None,
     ) -> list[Warp]:
-        """Every copy of about this width in pixels or, far more slowly, of any."""
+        """Every copy of about this width in pixels or, more slowly, of any width and contrast."""
         copies = list(known)
-        for _, guess in self._guesses(image, width):
+        for _, guess in self._guesses(image, width, window):
             if not any(is_same_place(copy, guess) for copy in copies):
                 warp = self.near(image, guess)
                 if warp is not None and not any(is_same_place(copy, warp) for copy in copies):
@@ -72,35 +83,37 @@ class Finder:
         guesses = [*self._guesses(image, None), *self._guesses(image, 1.6 * self.marker.cells)]
         return max(guesses, key=lambda guess: guess[0], default=(0, None))
 
-    def _guesses(self, image: Image, width: float | None) -> Iterator[tuple[float, Warp]]:
-        usual = SEARCH_CELL_PIXELS * self.marker.cells
-        widest = min(image.shape[:2]) * SIZE_FACTOR
-        widths = [width] if width else [usual * 2**n for n in range(12)]
-        for wanted in (each for each in widths if each < widest):
+    def _guesses(
+        self, image: Image, width: float | None, window: Window | None = None
+    ) -> Iterator[tuple[float, Warp]]:
+        left = top = 0
+        if window:
+            centre, reach = window
+            left, top = max(int(centre.real - reach), 0), max(int(centre.imag - reach), 0)
+            image = image[top : int(centre.imag + reach), left : int(centre.real + reach)].copy()
+        usual, widest = SEARCH_CELL_PIXELS * self.marker.cells, min(image.shape[:2]) * SIZE_FACTOR
+        least_contrast = FADING * self._contrast if width else 0
+        for wanted in [width] if width else [usual * 2**n for n in range(12)]:
+            if wanted > widest:
+                return
             shrink = max(1, round(wanted / usual))
-            grey, middle = _brightness(image, shrink), (shrink - 1) / 2
-            enlarge = np.array([[shrink, 0, middle], [0, shrink, middle], [0, 0, 1]])
-            for warp in _blobs(grey, *self.marker.blob, wanted / shrink):
-                correlation, angle = best_turn(grey, warp, self._rough)
+            grey, middle = thumbnail(image, shrink), (shrink - 1) / 2
+            enlarge = np.array([[shrink, 0, left + middle], [0, shrink, top + middle], [0, 0, 1]])
+            for blob in _blobs(grey, *self.marker.blob, wanted / shrink, least_contrast):
+                correlation, warp = best_turn(grey, blob, self._rough)
                 if correlation > LEAST_CORRELATION:
-                    cos, sin = math.cos(angle), math.sin(angle)
-                    turn = np.array([[cos, -sin, 0], [sin, cos, 0], [0, 0, 1]])
-                    yield correlation, enlarge @ warp @ turn
+                    yield correlation, enlarge @ warp
 
 
-def _brightness(image: Image, shrink: int) -> Image:
-    rows, columns = (side // shrink for side in image.shape[:2])
-    whole = image[: rows * shrink, : columns * shrink]
-    blue, green, red = cv2.split(cv2.resize(whole, (columns, rows)) if shrink > 1 else image)
-    return np.asarray(cv2.max(cv2.max(blue, green), red), np.uint8)
-
-
-def _blobs(grey: Image, is_dark: bool, deviation: float, width: float) -> Iterator[Warp]:
+def _blobs(
+    grey: Image, is_dark: bool, deviation: float, width: float, least_contrast: float
+) -> Iterator[Warp]:
     """A warp for each blob of about the right size. Its moments fix all but the heading."""
     lightest, darkest = cv2.dilate(grey, _WINDOW), cv2.erode(grey, _WINDOW)
     middle = cv2.addWeighted(lightest, 0.5, darkest, 0.5, 0)
     # Ink on paper has more contrast than most floors, which keeps their grain out.
-    is_sharp = cv2.compare(cv2.addWeighted(lightest, 0.7, darkest, 0, -4), darkest, cv2.CMP_GT)
+    is_sharp = cv2.compare(cv2.addWeighted(lightest, 0.7, darkest, -1, -4), 0, cv2.CMP_GT)
+    is_sharp &= cv2.compare(cv2.subtract(lightest, darkest), least_contrast, cv2.CMP_GT)
     inside = cv2.compare(grey, middle, cv2.CMP_LT if is_dark else cv2.CMP_GT) & is_sharp
     outlines, _ = cv2.findContours(inside, cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)
     shortest = 9 * deviation * width / SIZE_FACTOR - 4

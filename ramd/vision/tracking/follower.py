@@ -11,10 +11,12 @@ import numpy as np
 
 from ramd.interfaces import Image
 from ramd.vision.tracking.alignment import width_of
-from ramd.vision.tracking.finding import Finder, is_same_place
+from ramd.vision.tracking.finding import Finder, centre_of, is_same_place
 from ramd.vision.tracking.patterns import Disc, Marker, Warp, places_across
 
 SEARCH_SECONDS = 1  # Between looks for a second copy or, while lost, for one of another size.
+LOST_SEARCH_SHARE = 0.3  # While lost, the whole frame is searched this much sooner.
+WIDTHS_A_SECOND = 4  # In between, only as far as this speed reaches.
 # When nothing says which of the copies was the robot, the last one left is believed after this.
 DOUBT_SECONDS = 5
 
@@ -56,7 +58,7 @@ class Follower:
         self._velocity: Warp | None = None
 
     def follow(self, image: Image, time: float) -> Warp | None:
-        image = np.require(image, np.uint8, "CW")  # Any other layout would be compiled for anew.
+        image = np.ascontiguousarray(image)
         warp = self._near_the_last(image, time)
         if warp is None or len(self.copies) > 1 or time - self._searched_at >= self._search_seconds:
             self.copies = self._search(image, time, warp)
@@ -80,11 +82,17 @@ class Follower:
         return self.finder.near(image, self._last.warp)
 
     def _search(self, image: Image, time: float, known: Warp | None) -> list[Warp]:
-        self._searched_at = time
-        copies = [] if known is None else [known]
+        last, since_search = self._last, time - self._searched_at
+        is_hidden = known is None and not self.copies
+        if last and is_hidden and since_search < self._search_seconds * LOST_SEARCH_SHARE:
+            # The last search found it nowhere, so it is most likely under something.
+            reach = width_of(last.warp) * (1.5 + WIDTHS_A_SECOND * (time - last.time))
+            return self.finder.search(image, self.width, window=(centre_of(last.warp), reach))
+        self._searched_at, copies = time, [] if known is None else [known]
         if self.width:
             copies = self.finder.search(image, self.width, copies)
-        if not self.width or not (copies or time - self._searched_widely_at < self._search_seconds):
+        quiet_since = max(self._searched_widely_at, last.time if last else -math.inf)
+        if not self.width or (not copies and time - quiet_since >= self._search_seconds):
             copies, self._searched_widely_at = self.finder.search(image), time
         return copies
 

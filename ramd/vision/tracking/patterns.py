@@ -79,7 +79,7 @@ class Square(Marker):
     def codes(self) -> cv2.aruco.Dictionary:
         return cv2.aruco.getPredefinedDictionary(DICTIONARIES[self.dictionary])
 
-    @property
+    @cached_property
     def cells(self) -> int:
         return self.codes.markerSize + 2
 

@@ -13,20 +13,21 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ramd.vision.tracking.patterns import Marker, places_across
-
-Float32s = NDArray[np.float32]
+from ramd.vision.tracking.sampling import Float32s
 
 DETAIL = 16  # Points across a cell, from which the samples are taken.
 
 
-class Template(NamedTuple):
-    places: Float32s  # [2, sample]
-    model: Float32s  # [image, sample]: the pattern, its other looks, then the warp's entries
-    looks: int
-    solver: Float32s  # Its pseudo-inverse, of the same shape.
-    cell_of: NDArray[np.intp]  # [sample]
-    votes: Float32s  # [sample]: positive if light, negative if dark; their sizes sum to 1 in a cell
-    cell: float  # In widths.
+# A plain tuple, which numba takes in far more quickly than a named one.
+Template = tuple[
+    float,  # A cell's size, in widths of the marker.
+    Float32s,  # [2, sample]: the places.
+    Float32s,  # [image, sample]: the model. First the pattern, its other looks, then the warp.
+    Float32s,  # Its pseudo-inverse, of the same shape.
+    int,  # How many of the images are looks.
+    NDArray[np.uint64],  # [sample]: its cell.
+    Float32s,  # [sample]: its vote, positive if light. Their sizes sum to at most 1 in a cell.
+]
 
 
 class Templates(NamedTuple):
@@ -65,15 +66,15 @@ def _template(marker: Marker, per_cell: int, blur: float, freedoms: int) -> Temp
         ]
     )
     rows, columns = np.nonzero(is_covered)
-    cell_of = rows // per_cell * across + columns // per_cell
+    _, cell_of = np.unique(rows // per_cell * across + columns // per_cell, return_inverse=True)
     votes = (2 * model[0] - 1) ** 3  # Edges say little about which side is which.
     votes /= np.maximum(np.bincount(cell_of, abs(votes)), per_cell / 2)[cell_of]
-    return Template(
+    return (
+        1 / marker.cells,
         np.array([sampled[is_covered].real, sampled[is_covered].imag], np.float32),
         model.astype(np.float32),
-        len(looks),
         np.ascontiguousarray(np.linalg.pinv(model).T, np.float32),
-        cell_of,
+        len(looks),
+        cell_of.astype(np.uint64),
         votes.astype(np.float32),
-        1 / marker.cells,
     )
