@@ -126,8 +126,8 @@ def test_the_state_folder_defaults_to_systemds_and_then_to_the_users(tmp_path, m
     ("command", "unwanted"),
     [
         (["ctl", "--help"], {"numba", "cv2", "numpy"}),
-        (["ctl", "status"], {"numba", "cv2"}),
-        (["check"], {"nxt", "cv2"}),
+        (["ctl", "status"], {"numba", "cv2", "numpy"}),
+        (["check"], {"nxt", "cv2", "hypercorn"}),
     ],
 )
 def test_a_command_imports_only_what_it_needs(tmp_path, port, command, unwanted):

@@ -2,20 +2,25 @@
 
 import json
 import re
+import shlex
 import subprocess
 import tomllib
+from functools import partial, reduce
 from pathlib import Path
 
 import pytest
 
 from ramd import registry
+from ramd.app.wiring import make_setup
+from ramd.config.loading import load_config
 from ramd.config.tables import Tables
 from ramd.config.tasks import KINDS
+from ramd.daemon.insight import LAYERS
 from ramd.experiments.design import ExperimentFile, parse_experiment
 from ramd.experiments.simulated import list_trials
 from ramd.journal.reading import StepRow
-from ramd.messages.requests import REQUESTS, Code, Request
-from ramd.messages.wire import decode_request
+from ramd.messages.requests import REQUESTS, Code, Inspect
+from ramd.mqtt.asyncapi import asyncapi_document
 from ramd.sim.world import World
 from tests.rigs.configs import write_config
 from tests.rigs.live import LiveRig, mosquitto, quick, service
@@ -60,11 +65,39 @@ def test_every_key_code_and_column_is_described():
     assert set(names) - set(re.findall(r"\w+", quoted)) == set()
 
 
-def test_every_request_has_an_example_that_is_accepted():
-    examples = dict(re.findall(r"^\| `(\w+)` \| `(\{.*?\})` \|", page("mqtt"), re.MULTILINE))
-    assert examples.keys() == REQUESTS.keys()
-    for name, payload in examples.items():
-        assert isinstance(decode_request(name, payload.encode(), False).request, Request)
+@pytest.mark.usefixtures("broker")
+def test_every_request_has_a_line_that_works_as_pasted(tmp_path, port):
+    lines = [shlex.split(line) for line in block("mqtt", "sh").splitlines()]
+    names = [line[2].rpartition("/")[2] for line in lines]
+    assert sorted(names) == sorted(REQUESTS)
+    config = write_config(tmp_path, quick(port) | {"arena": None, "task": None})
+    with service(config), LiveRig(port) as rig:
+        rig.until_online()
+        for name, line in zip(names, lines, strict=True):
+            subprocess.run([*line, "-h", "127.0.0.1", "-p", str(port)], check=True)
+            [response] = rig.until(partial(rig.responses, name))
+            assert response["status"] == "ok", (name, response)
+            if name == "start":
+                rig.until_steps(1)
+            elif name == "pause":
+                rig.until_mode("paused")
+
+
+def test_the_asyncapi_document_is_current_and_its_references_resolve():
+    text = (ROOT / "docs" / "asyncapi.json").read_text()
+    document = json.loads(text)
+    assert document == asyncapi_document(), "run `ramd asyncapi` again"
+    for reference in re.findall(r'"\$ref": "#/(.*?)"', text):
+        assert reduce(dict.get, reference.split("/"), document)
+    addresses = {channel["address"] for channel in document["channels"].values()}
+    assert addresses > {f"ramd/{{name}}/request/{name}" for name in REQUESTS}
+
+
+def test_the_example_policy_shows_its_path(tmp_path):
+    exec(block("live-view", "python"), namespace := {})
+    problem = make_setup(load_config(write_config(tmp_path))).problem
+    path = LAYERS["path"](namespace["Straight"](), problem, Inspect(layer="path"))["path"]
+    assert (path[:2], path[-1][0] > 2) == ([[0.25, 0.35], [0.35, 0.35]], True)
 
 
 @pytest.mark.usefixtures("needs_mosquitto")

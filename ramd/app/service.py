@@ -14,7 +14,7 @@ import trio
 from ramd import __version__
 from ramd.agents.adaptive import RamAdaptive
 from ramd.app import systemd
-from ramd.app.wiring import make_daemon, make_setup
+from ramd.app.wiring import make_daemon, make_mqtt_face, make_setup
 from ramd.config.loading import Config
 from ramd.daemon.core import Daemon
 from ramd.journal.folder import claim
@@ -22,7 +22,6 @@ from ramd.links.blocking import in_thread
 from ramd.links.bridge import Bridge
 from ramd.links.connection import Connection
 from ramd.messages.events import Event, StateEvent
-from ramd.mqtt.face import MqttFace
 from ramd.web.door import open_door
 from ramd.world.errors import UserError, blaming, ungrouped
 
@@ -57,7 +56,7 @@ async def _until_signalled(work: Callable[[trio.CancelScope], Awaitable[None]]) 
 
 
 async def _serve(config: Config, companion: Companion | None, wanted: trio.CancelScope) -> None:
-    name, mqtt, home = config.tables.name, config.tables.mqtt, config.tables.home_assistant
+    name, mqtt = config.tables.name, config.tables.mqtt
     setup = make_setup(config)
     async with AsyncExitStack() as stack:
         bridge = stack.enter_context(Bridge())
@@ -76,7 +75,7 @@ async def _serve(config: Config, companion: Companion | None, wanted: trio.Cance
             await in_thread(RamAdaptive.warm_up)
         connection = Connection(mqtt, bridge)
         daemon = make_daemon(config, setup, folder, connection, door.url if door else None)
-        face = MqttFace(name, connection, daemon, home.prefix if home.enabled else None)
+        face = make_mqtt_face(config, connection, daemon)
         daemon.listen(_show_in_systemd)
         gc.freeze()  # Each full collection would otherwise stall a stop while it walks the imports.
 
@@ -85,7 +84,8 @@ async def _serve(config: Config, companion: Companion | None, wanted: trio.Cance
             link.start_soon(face.run)
             try:
                 with wanted:
-                    await _operate(daemon, bridge, door and partial(door.serve, name), companion)
+                    page = partial(door.serve, name) if door else None
+                    await _operate(daemon, bridge, page, companion)
             finally:
                 systemd.notify("STOPPING=1")
                 with trio.move_on_after(GOODBYE_SECONDS, shield=True):

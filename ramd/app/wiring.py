@@ -22,7 +22,9 @@ from ramd.interfaces import Bus, Host
 from ramd.interfaces.classifiers import map_terrain
 from ramd.journal.folder import StateFolder
 from ramd.links.client import tls_context
+from ramd.links.connection import Connection
 from ramd.messages.requests import Code, RefusalError, SaveSetup
+from ramd.mqtt.face import MqttFace
 from ramd.registry import make_agent
 from ramd.world.errors import UserError, blaming
 from ramd.world.tasks import Problem
@@ -87,6 +89,11 @@ def make_daemon(
         web_url,
     )
     return Daemon(parts, camera, _ConfigFile(config))
+
+
+def make_mqtt_face(config: Config, connection: Connection, daemon: Daemon) -> MqttFace:
+    home = config.tables.home_assistant
+    return MqttFace(config.tables.name, connection, daemon, home.prefix if home.enabled else None)
 
 
 def _check_credentials(config: Config) -> None:

@@ -45,11 +45,11 @@ _TOPIC = "it takes <topic>/command and <topic>/stop, and sends <topic>/ack"
 ROBOTS = {
     "sim": Model("a simulated robot", "world", "a bundled world", "demo", 0.09, 0.2, 1, 0.2, 0.5),
     "nxt": Model(
-        "LEGO NXT", "link", _NXT_LINK, "usb", 0.1, 0.2, 0.5, 0.15, 0.4, more=_motors("B", "C")
+        "LEGO NXT", "link", _NXT_LINK, "usb", 0.1, 0.25, 0.5, 0.15, 0.5, more=_motors("B", "C")
     ),
     "lego-ble": Model(
         "a LEGO Powered Up, Boost or Technic hub",
-        *("address", _HUB_LINK, None, 0.09, 0.2, 0.4, 0.1, 0.4),
+        *("address", _HUB_LINK, None, 0.1, 0.25, 0.5, 0.15, 0.4),
         more=_motors("A", "B"),
     ),
     "khepera": Model(
@@ -57,7 +57,7 @@ ROBOTS = {
     ),
     "rcx": Model(
         "LEGO RCX",
-        *("port", "the infrared tower's serial port", "/dev/ttyUSB0", 0.1, 0.3, 1, 0, 0.4),
+        *("port", "the infrared tower's serial port", "/dev/ttyUSB0", 0.1, 0.3, 1, 0.25, 0.5),
         more=_motors("A", "C"),
     ),
     "mqtt": Model(

@@ -84,6 +84,8 @@ def _policy(policy: Explained, problem: Problem, request: Inspect) -> Data:
             if values:
                 grid = _grid_of(values)
                 worth = np.nan_to_num(values.table[:, *grid.node_of(pose)[1:]], nan=-np.inf)
+                if worth.min() == worth.max():  # It knows nothing of this place.
+                    continue
                 pose = pose._replace(heading=float(worth.argmax()) * grid.heading_step)
             if not problem.task.ending_at(problem.arena, pose):
                 where = round(x, 4), round(y, 4), round(math.degrees(pose.heading), 1)

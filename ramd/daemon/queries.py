@@ -42,7 +42,7 @@ class Queries:
         self._enqueue, self._queued = trio.open_memory_channel[tuple[Query, Reply]](math.inf)
         self._waiting = 0
         # One thread for each kind of work, however many viewers there are.
-        self._reading, self._inspecting = trio.Lock(), trio.Lock()
+        self._reading, self._inspecting, self._drawing_arrows = (trio.Lock() for _ in range(3))
         self._inspections: dict[requests.Inspect, _Inspection] = {}
         self._handlers: dict[type[Query], Callable[[Any], Awaitable[Data]]] = {
             requests.Runs: self._runs,
@@ -98,7 +98,7 @@ class Queries:
 
     async def _inspect(self, query: requests.Inspect) -> Data:
         parts, asked_at = self._parts, trio.current_time()
-        async with self._inspecting:
+        async with self._drawing_arrows if query.layer == "policy" else self._inspecting:
             run = parts.state.run
             goes_home = run and run.way_home and not (run.in_episode or run.needs_a_person)
             learner = parts.homer if goes_home and query.layer == "path" else parts.learner

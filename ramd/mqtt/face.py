@@ -24,7 +24,7 @@ LONGEST_BACKLOG_SECONDS = 10
 
 class MqttFace:
     def __init__(
-        self, name: str, connection: Connection, daemon: Daemon, discovery_prefix: str | None = None
+        self, name: str, connection: Connection, daemon: Daemon, discovery_prefix: str | None
     ) -> None:
         self._name, self._base = name, base_topic(name)
         self._connection, self._daemon = connection, daemon
@@ -37,7 +37,7 @@ class MqttFace:
         self._prefix = discovery_prefix
         if discovery_prefix:
             status = f"{discovery_prefix}/status"
-            connection.subscribe(status, self._on_home_assistant, bulk=True)
+            connection.subscribe(status, self._on_home_assistant, bulk=True, optional=True)
         daemon.listen(self._on_event)
 
     async def run(self) -> None:

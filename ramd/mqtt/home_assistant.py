@@ -55,9 +55,10 @@ def discovery(prefix: str, name: str, web_url: str | None) -> tuple[str, dict[st
     for key, (title, icon) in _BUTTONS.items():
         press = {"command_topic": f"{base}/request/{key}", "payload_press": "{}", "qos": 1}
         components[key] = {"platform": "button", "name": title, "icon": icon, **press}
+    is_reachable = web_url and not web_url.startswith(("http://127.", "http://[::1]"))
     device = {"identifiers": [id_], "name": name, "model": "ramd", "sw_version": __version__}
     return f"{prefix}/device/{id_}/config", {
-        "device": device | ({"configuration_url": web_url} if web_url else {}),
+        "device": device | ({"configuration_url": web_url} if is_reachable else {}),
         "origin": {"name": "ramd", "sw_version": __version__},
         "availability_topic": f"{base}/availability",
         "components": {k: c | {"unique_id": f"{id_}_{k}"} for k, c in components.items()},

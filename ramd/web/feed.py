@@ -9,6 +9,7 @@ from starlette.websockets import WebSocket, WebSocketDisconnect
 
 from ramd.daemon.core import Daemon
 from ramd.messages.events import Event
+from ramd.messages.requests import Estop
 
 MOST_VIEWERS, MOST_BEHIND = 100, 2000
 # Events come as a step ends. By this much later, the next command has long been sent.
@@ -37,7 +38,11 @@ class Feed:
         self._viewers = 0
 
     async def serve(self, socket: WebSocket) -> None:
-        """Each message is a list of [topic, payload]. The first is `hello`."""
+        """Each message is a list of [topic, payload]. The first is `hello`.
+
+        Any message from the viewer is an emergency stop. A browser makes only six requests at a
+        time to one server, so a posted one may have to wait.
+        """
         if self._viewers >= MOST_VIEWERS:
             return await socket.close()
         viewer, listeners = (
@@ -52,7 +57,7 @@ class Feed:
                 async with trio.open_nursery() as nursery:
                     nursery.start_soon(self._tell, socket, viewer)
                     while (await socket.receive())["type"] != "websocket.disconnect":
-                        pass
+                        self._daemon.submit(Estop(), lambda _: None)
                     viewer.scope.cancel()
         finally:
             listeners.remove(viewer.hear)

@@ -16,7 +16,7 @@ from ramd.daemon.capture import Capture
 from ramd.interfaces import Image
 from ramd.links.blocking import in_thread
 from ramd.vision.overhead import shrunk
-from ramd.world.arena import Bounds
+from ramd.world.arena import Bounds, Floats
 from ramd.world.terrain import pixel_centres
 from ramd.world.view import FloorView
 
@@ -25,8 +25,8 @@ PIXELS, QUALITY, PICTURE_SECONDS, PATIENCE_SECONDS = 900 * 675, 72, 0.08, 1
 COARSEST = 12
 
 
-def footprint(view: FloorView) -> shapely.Geometry:
-    """The floor that the camera sees usefully."""
+def footprint(view: FloorView) -> Floats:
+    """The outline of the floor that the camera sees usefully."""
     width, height = view.resolution
     pixels = np.dstack(np.meshgrid(np.linspace(0, width - 1, 33), np.linspace(0, height - 1, 25)))
     floor = view.to_floor(pixels)
@@ -34,15 +34,14 @@ def footprint(view: FloorView) -> shapely.Geometry:
         sides = [view.to_floor(pixels + step) - floor for step in ((1, 0), (0, 1))]
         areas = -np.linalg.det(np.stack(sides, axis=-1))  # Negative beyond the horizon.
     is_useful = (areas > 0) & (areas < COARSEST * np.median(areas[areas > 0]))
-    return shapely.convex_hull(shapely.multipoints(floor[is_useful]))
+    return shapely.get_coordinates(shapely.convex_hull(shapely.multipoints(floor[is_useful])))
 
 
 class Picture:
     def __init__(self, capture: Capture) -> None:
         seen = footprint(capture.view)
-        self._capture, self._bounds = capture, Bounds(*seen.bounds)
-        outline = shapely.get_coordinates(seen).round(4).tolist()
-        self.placement = {"bounds": self._bounds, "outline": outline}
+        self._capture, self._bounds = capture, Bounds(*seen.min(0).tolist(), *seen.max(0).tolist())
+        self.placement = {"bounds": self._bounds, "outline": seen.round(4).tolist()}
         self._turn = trio.Lock()
         self._jpeg, self._made_at = b"", -math.inf
 
@@ -61,7 +60,7 @@ class Picture:
 
     def _encode(self, image: Image) -> bytes:
         small, _ = shrunk(image)
-        flat = cv2.remap(small, self._sources, None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
+        flat = cv2.remap(small, self._sources, None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
         return cv2.imencode(".jpg", flat, [cv2.IMWRITE_JPEG_QUALITY, QUALITY])[1].tobytes()
 
     @cached_property

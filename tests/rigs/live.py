@@ -134,6 +134,10 @@ class LiveRig(Puppet):
     def until_online(self):
         self.until(lambda: self.availability[-1:] == ["online"])
 
+    @property
+    def web_url(self):
+        return self.heard[f"{DAEMON}/info"][-1]["web"]
+
     def until_mode(self, mode):
         self.until(lambda: self.mode == mode)
 

@@ -14,13 +14,12 @@ import trio
 import trio.testing
 from paho.mqtt.client import topic_matches_sub
 
-from ramd.app.wiring import make_daemon, make_setup
+from ramd.app.wiring import make_daemon, make_mqtt_face, make_setup
 from ramd.config.loading import load_config
 from ramd.interfaces import DeviceError, Message
 from ramd.journal.folder import claim
 from ramd.journal.reading import read_steps
 from ramd.journal.schema import read_only
-from ramd.mqtt.face import MqttFace
 from tests.rigs.configs import write_config
 from tests.rigs.puppet import DAEMON, ROBOT, Puppet
 
@@ -179,7 +178,7 @@ async def virtual_daemon(folder, changes=None, pose=None):
             rig = VirtualRig(outside, threads)
             rig.simulation.pose, rig.folder = pose or rig.start, state_folder
             rig.daemon = make_daemon(config, make_setup(config), state_folder, rig)
-            outside.start_soon(MqttFace("rover", rig, rig.daemon, "homeassistant").run)
+            outside.start_soon(make_mqtt_face(config, rig, rig.daemon).run)
             outside.start_soon(rig.track)
             async with trio.open_nursery() as inside:
                 inside.start_soon(rig.daemon.run)

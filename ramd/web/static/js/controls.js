@@ -2,7 +2,7 @@
 
 import { $, all, enable, fill, html, swatch, toast } from "./dom.js";
 import { actionTint, count } from "./format.js";
-import { command } from "./link.js";
+import { command, emergencyStop } from "./link.js";
 import { accepts, on, store } from "./store.js";
 
 const FIELDS = {
@@ -21,8 +21,9 @@ async function press(request, fields = FIELDS[request]?.()) {
   if (data && DONE[request]) toast(DONE[request](data));
 }
 
-async function emergencyStop() {
-  const data = await command("estop");
+async function halt() {
+  const data = await emergencyStop();
+  if (data) scrollTo(0, 0); // On a phone, the status may be out of sight.
   if (data?.stop_delivered === false) {
     toast("Halted, but the robot did not get the stop. It stops when its move ends.", {
       isError: true,
@@ -30,8 +31,8 @@ async function emergencyStop() {
   }
 }
 
-$("#estop").onclick = emergencyStop;
-addEventListener("keydown", ({ key, repeat }) => key === "Escape" && !repeat && emergencyStop(), true);
+$("#estop").onclick = halt;
+addEventListener("keydown", ({ key, repeat }) => key === "Escape" && !repeat && halt(), true);
 for (const button of all("[data-request]")) button.onclick = () => press(button.dataset.request);
 
 on("hello", ({ agents }) => {

@@ -17,6 +17,7 @@ const TROUBLES = {
 };
 
 let heardAt = 0;
+let socket;
 
 export function address(path) {
   const url = new URL(`api/${path}`, location.href);
@@ -48,6 +49,12 @@ export async function command(request, fields) {
   }
 }
 
+/** By the open socket, which has no queue, and as a request, which needs no socket. */
+export function emergencyStop() {
+  if (socket?.readyState === WebSocket.OPEN) socket.send("estop");
+  return command("estop");
+}
+
 function hear(events) {
   for (const [topic, payload] of events) {
     if (topic === "hello" && store.hello && store.hello.name !== payload.name) set("link", "taken");
@@ -59,7 +66,7 @@ function hear(events) {
 }
 
 function listen() {
-  const socket = new WebSocket(address("events").href.replace(/^http/, "ws"));
+  socket = new WebSocket(address("events").href.replace(/^http/, "ws"));
   return new Promise((resolve) => {
     const end = () => {
       socket.onmessage = socket.onclose = null;

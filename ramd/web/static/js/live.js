@@ -10,7 +10,7 @@ import { redraw } from "./stage.js";
 import { accepts, refresh, store } from "./store.js";
 import { trails } from "./trails.js";
 
-const plan = { path: [] }; // Its `values` and `policy` are null if the agent has none.
+const plan = { path: [] }; // A layer is null if this agent never has it.
 
 function currentTrail() {
   const [trail, { run, episode }] = [trails.at(-1), store.state];
@@ -38,7 +38,7 @@ const atHeading = (layer) => () => store.layers[layer] && { heading_deg: store.l
 keepFresh("path", "step", 150, () => store.state.run && { pose: planOrigin() }, ({ path }) => path);
 keepFresh("values", "info", 600, atHeading("values"), (data) => data.values && valueRaster(data));
 keepFresh("policy", "info", 1500, atHeading("policy"), ({ arrows, spacing }) =>
-  arrows && [...Map.groupBy(arrows, (arrow) => arrow[3])].map(([action, own]) => ({
+  arrows && arrows.length > 0 && [...Map.groupBy(arrows, (arrow) => arrow[3])].sort().map(([action, own]) => ({
     action,
     tint: actionTint(store.info.actions, action),
     length: 0.55 * spacing,

@@ -22,7 +22,7 @@ export const terrainRaster = (map) =>
 
 export function valueRaster({ values, bounds }) {
   const known = values.flat().filter((value) => value !== null).sort((a, b) => a - b);
-  if (!known.length) return null;
+  if (!known.length) return false;
   // A few doomed places along the edge would otherwise take up the whole scale.
   const [low, high] = [known[Math.floor(known.length / 20)], known.at(-1)];
   const stops = RAMP.map(channels);
