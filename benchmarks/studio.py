@@ -128,9 +128,9 @@ class Studio:
         rays = cv2.undistortPoints(
             pixels.reshape(-1, 1, 2), self.matrix, self.distortion, criteria=until
         )
-        self._rays = rays.reshape(pixels.shape)
-        off_centre = ((pixels / np.float32(self.resolution) * 2 - 1) ** 2).mean(axis=2)
-        slope = (pixels / np.float32(self.resolution) - 0.5) @ uniform(-0.3, 0.3, 2)
+        self._rays = np.asarray(rays, np.float32).reshape(pixels.shape)
+        off_centre = ((pixels / self.resolution * 2 - 1) ** 2).mean(axis=2)
+        slope = (pixels / self.resolution - 0.5) @ uniform(-0.3, 0.3, 2)
         self._shading = ((1 - 0.35 * off_centre) * (1 + slope)).astype(np.float32)[..., None]
         self._noise = self.rng.standard_normal(2 * 3 * width * height, np.float32)
         self.fixtures: list[Placed] = []
@@ -157,7 +157,7 @@ class Studio:
     def pixels_of(self, points: Floats) -> Floats:
         rays = self.turn.inv().apply(points.reshape(-1, 3) - self.eye)
         pixels, _ = cv2.projectPoints(rays, np.zeros(3), np.zeros(3), self.matrix, self.distortion)
-        return np.asarray(pixels).reshape(-1, 2)
+        return np.asarray(pixels, np.float64).reshape(-1, 2)
 
     def photograph(self, *things: Sequence[Placed], light: Conditions = Conditions()) -> Image:  # noqa: B008
         """Each thing is given at several instants of the exposure. Later ones are in front."""
@@ -197,13 +197,13 @@ class Studio:
         box = np.s_[top:bottom, left:right]
         if scene[box].size:
             times = OVERSAMPLING if scene[box].size < 100_000 * 480 / self.resolution[1] else 2
-            rays = cv2.resize(self._rays[box], None, fx=times, fy=times)
+            rays = np.asarray(cv2.resize(self._rays[box], None, fx=times, fy=times), np.float32)
             layers = []
             for _, frame in instants:
                 places = self._hits(rays, frame, size[0] / metres) + np.float32((size - 1) / 2)
                 layers.append(cv2.remap(picture, places, None, cv2.INTER_LINEAR))
             layer = cv2.resize(
-                sum(layers) / len(layers),
+                np.mean(layers, axis=0),
                 (right - left, bottom - top),
                 interpolation=cv2.INTER_AREA,
             )

@@ -131,7 +131,7 @@ def peers_for(marker: Marker) -> dict[str, Callable[[Image, int], bool]]:
             )
         return corners is not None
 
-    peers = {
+    peers: dict[str, Callable[[Image, int], bool]] = {
         "ArUco": lambda image, _: corners_in(image) is not None,
         "ArUco, windowed": in_a_window,
     }

@@ -135,7 +135,7 @@ def _views_in(
 ) -> tuple[list[BoardView], tuple[int, int]]:
     if not 0 < len(paths) <= MOST_PHOTOS:
         raise UserError(f"there are {len(paths)} photos; give about 20, and at most {MOST_PHOTOS}")
-    views, size = [], (0, 0)
+    views, size = list[BoardView](), (0, 0)
     for path in paths:
         image = read_photo(path)
         if (view := find_board(image, boards)) is None:

@@ -77,9 +77,9 @@ def photograph_floor(config: Config, with_markers: bool, say: Say) -> Image:
                 frames = [await look() for _ in range(AVERAGED_FRAMES)]
                 picture = np.asarray(np.rint(np.mean(frames, axis=0, dtype=np.float32)), np.uint8)
                 with suppress(UserError):
-                    if _is_still(frames[0], frames[-1]) and (
-                        not with_markers or await in_thread(find_floor_markers, picture)
-                    ):
+                    if with_markers:
+                        await in_thread(find_floor_markers, picture)
+                    if _is_still(frames[0], frames[-1]):
                         break
         return picture
 
@@ -113,5 +113,5 @@ def _with_camera(config: Config, watch: Callable[[Look], Awaitable[T]]) -> T:
             nursery.cancel_scope.cancel()
         return result
 
-    with ungrouped(UserError, KeyboardInterrupt):
+    with ungrouped(UserError):
         return trio.run(session)

@@ -91,7 +91,7 @@ def calibrate(
     from ramd.config.loading import load_config
     from ramd.vision.calibration.boards import parse_board
 
-    loaded = config and load_config(config)
+    loaded = load_config(config) if config else None
     with blaming(f"{config}: "):
         usual = camera_table(loaded).calibration if loaded else Path("calibration.toml")
     with blaming("--board: "):

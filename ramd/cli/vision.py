@@ -63,7 +63,7 @@ def marker(
     if out.suffix.lower() != ".pdf":
         raise UserError(f"--out: {out} should be a .pdf file, which keeps its true size")
     settings = _marker_settings(
-        config and load_config(config), name if config or name else USUAL_MARKER
+        load_config(config) if config else None, name if config or name else USUAL_MARKER
     )
     pattern = settings.pattern
     metres = metres or settings.marker_metres or pattern.usual_metres
@@ -98,7 +98,7 @@ def locate(
 
     if picture and picture.resolve() == image_or_video.resolve():
         raise UserError("--picture: that would overwrite the input")
-    loaded = config and load_config(config)
+    loaded = load_config(config) if config else None
     settings, locator = _marker_settings(loaded, name), None
     # Nobody waits on a file's frames, so each one is searched for copies.
     if loaded:

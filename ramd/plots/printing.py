@@ -13,7 +13,7 @@ from ramd.vision.calibration.stand import FLOOR_MARKER_METRES, FLOOR_MARKERS
 from ramd.vision.tracking.patterns import Marker, places_across
 
 PAPERS = {"a4": (210.0, 297.0), "letter": (215.9, 279.4)}  # Millimetres, as everything here.
-MARGINS = 2, 39  # Around the picture: at its sides, and for the words above and below.
+MARGINS = 2, 37  # Around the picture: at its sides, and for the words above and below.
 PIXELS_A_CELL = 100
 FLOOR_PLACES = {
     "A": "Its centre is the origin.",
@@ -60,10 +60,13 @@ def _marker_page(
     picture = marker.paint(places_across((marker.cells + 2) * PIXELS_A_CELL, marker.reach))
     paper = max(paper[0], 2 * (half + MARGINS[0])), max(paper[1], 2 * (half + MARGINS[1]))
     figure, axes = _page(picture, 2 * half, paper)
-    faint = {"color": "0.6", "linewidth": 0.4}
-    axes.plot([-half, half, half, -half, -half], [half, half, -half, -half, half], **faint)
+    axes.plot(
+        [-half, half, half, -half, -half], [half, half, -half, -half, half], color="0.6", lw=0.4
+    )
     for x, y in (0, 1), (1, 0), (0, -1), (-1, 0):  # They point at its centre, for a tape measure.
-        axes.plot([x * half, x * (half + 6)], [y * half, y * (half + 6)], **faint)
+        axes.plot([x * half, x * (half + 6)], [y * half, y * (half + 6)], color="0.6", lw=0.4)
+    notch = half / (marker.cells + 2) / 2  # On the cut-out, but outside what is tracked.
+    axes.fill([-notch, 0, notch], [half - notch, half, half - notch], color="0.6")
     axes.text(0, half + 10, title, ha="center", fontsize=18)
     axes.text(0, -half - 9, advice, ha="center", va="top")
     return figure

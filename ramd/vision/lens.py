@@ -32,7 +32,7 @@ class Lens:
         straight = cv2.undistortPoints(
             points, matrix, self._coefficients, P=matrix, criteria=_UNTIL_EXACT
         )
-        return np.asarray(straight).reshape(pixels.shape)
+        return np.asarray(straight, np.float64).reshape(pixels.shape)
 
     def bend(self, pixels: Floats) -> Floats:
         """`cv2.projectPoints` would fold places far outside the picture back into it."""
@@ -53,4 +53,4 @@ class Lens:
         """The radius at which the polynomial stops growing."""
         radii = np.linspace(0, 4, 2000)
         falls = np.diff(radii * self._stretch(radii**2), append=-np.inf) <= 0
-        return float(radii[max(falls.argmax(), 1)])
+        return float(radii[max(int(falls.argmax()), 1)])

@@ -41,7 +41,7 @@ from ramd.agents.adaptive.motion import (
     predict,
     size_of,
 )
-from ramd.planning.jit import kernel
+from ramd.world.jit import kernel
 from ramd.world.arena import Floats
 
 SURPRISE = 20.0  # A squared Mahalanobis distance, which Gaussian noise exceeds once in 6000 moves.

@@ -67,7 +67,9 @@ class Charuco:
         pixels, numbers, _, _ = cv2.aruco.CharucoDetector(self._board).detectBoard(grey)
         if numbers is None or self._board.checkCharucoCornersCollinear(numbers):
             return None
-        on_board = np.asarray(self._board.getChessboardCorners(), np.float32)[numbers.ravel()]
+        on_board = np.asarray(self._board.getChessboardCorners(), np.float32)[
+            numbers.ravel().tolist()
+        ]
         return BoardView(on_board, np.asarray(pixels, np.float32).reshape(-1, 2))
 
 

@@ -83,11 +83,11 @@ def floor_from_markers(
     else:
         given = seen * (spacing[0] / seen[1, 0] if spacing else 1)
     if np.abs(given - seen).max() > WORST_SPACING_SHARE * math.hypot(*np.ptp(seen, axis=0)):
-        places = ", ".join(
+        where = ", ".join(
             f"{n} at ({x:.2f}, {y:.2f})" for n, (x, y) in zip("BCD", seen[1:], strict=True)
         )
         raise UserError(
-            f"by their printed size, the floor markers lie with {places} metres from A, which is "
+            f"by their printed size, the floor markers lie with {where} metres from A, which is "
             "not the spacing given; measure between their centres, lay A, B, C and D "
             "counter-clockwise, and print at 100%"
         )
@@ -138,7 +138,8 @@ def _stand(lens: Lens, pixels: Floats, floor: Floats) -> Stand:
     x, y, height = -Rotation.from_rotvec(turn.ravel()).inv().apply(shift.ravel())
     if height <= 0:
         raise UserError("the floor is mirrored: seen from above, y is 90 degrees left of x")
-    return Stand((float(x), float(y), float(height)), tuple(turn.ravel().tolist()))
+    a, b, c = turn.ravel().tolist()
+    return Stand((float(x), float(y), float(height)), (a, b, c))
 
 
 def _survey(lens: Lens, quads: Floats) -> tuple[Floats, Floats]:

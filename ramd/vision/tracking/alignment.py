@@ -77,7 +77,7 @@ def best_turn(grey: Image, warp: Warp, template: Template) -> tuple[float, Warp]
     _, places, model, _, _, _, _ = template
     pattern, work = model[0].copy(), np.empty((3, places.shape[1]), np.float32)
     ones = np.ones(len(pattern), np.float32)
-    mean = _dot(pattern, ones) / np.float32(len(ones))
+    mean = _dot(pattern, ones) / len(ones)
     for index in range(len(pattern)):
         pattern[index] -= mean
     best, best_warp, turned = 0.0, warp, warp.copy()
@@ -95,11 +95,11 @@ def best_turn(grey: Image, warp: Warp, template: Template) -> tuple[float, Warp]
 
 
 @loose_kernel
-def _dot(one: Float32s, other: Float32s) -> np.float32:
+def _dot(one: Float32s, other: Float32s) -> float:
     total = np.float32(0)
     for index in range(len(one)):
         total += one[index] * other[index]
-    return total
+    return float(total)
 
 
 @kernel
@@ -145,4 +145,8 @@ def _marks(template: Template, samples: Float32s, weights: Float32s) -> tuple[fl
     for wrong in wrongs:
         worst = max(worst, wrong)
     contrast = float(weights[0])
-    return contrast, worst / contrast, math.sqrt(_dot(samples, samples) / len(samples)) / contrast
+    return (
+        contrast,
+        float(worst) / contrast,
+        math.sqrt(_dot(samples, samples) / len(samples)) / contrast,
+    )

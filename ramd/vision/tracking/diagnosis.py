@@ -123,7 +123,7 @@ def _fault_of(image: Image, warp: Warp, marker: Marker) -> str:
 def _other_markers(image: Image, marker: Marker) -> list[tuple[Marker, Warp]]:
     if isinstance(marker, RoboCup):
         warps = Finder(marker, any_colours=True).search(image)
-        return [(other, warp) for warp in warps if (other := RoboCup.read(image, warp))]
+        return [(worn, warp) for warp in warps if (worn := RoboCup.read(image, warp))]
     found: list[tuple[Marker, Warp]] = []
     floor = FLOOR_MARKERS["A"].dictionary
     own = [marker.dictionary] if isinstance(marker, Square) else []

@@ -112,15 +112,15 @@ def _blobs(
     lightest, darkest = cv2.dilate(grey, _WINDOW), cv2.erode(grey, _WINDOW)
     middle = cv2.addWeighted(lightest, 0.5, darkest, 0.5, 0)
     # Ink on paper has more contrast than most floors, which keeps their grain out.
-    is_sharp = cv2.compare(cv2.addWeighted(lightest, 0.7, darkest, -1, -4), 0, cv2.CMP_GT)
-    is_sharp &= cv2.compare(cv2.subtract(lightest, darkest), least_contrast, cv2.CMP_GT)
-    inside = cv2.compare(grey, middle, cv2.CMP_LT if is_dark else cv2.CMP_GT) & is_sharp
-    outlines, _ = cv2.findContours(inside, cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)
+    is_sharp = cv2.addWeighted(lightest, 0.7, darkest, -1, -4) > 0
+    is_sharp &= lightest - darkest > int(least_contrast)
+    inside = (grey < middle if is_dark else grey > middle) & is_sharp
+    outlines, _ = cv2.findContours(inside.view(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)
     shortest = 9 * deviation * width / SIZE_FACTOR - 4
     for outline in outlines:
         if not shortest < len(outline) < 12 * shortest + 50:
             continue
-        if (area := -cv2.contourArea(outline, oriented=True)) <= 0:  # The inside of a ring.
+        if cv2.contourArea(outline, oriented=True) >= 0:  # The inside of a ring.
             continue
         moments = cv2.moments(cv2.convexHull(outline))
         area = moments["m00"]
