@@ -62,7 +62,7 @@ def encode(kind: Kind, *body: int) -> bytes:
 
 def split(data: bytes) -> tuple[list[Message], bytes]:
     """The whole messages, and the beginning of the next. What has no proper header is dropped."""
-    messages = []
+    messages: list[Message] = []
     while len(data) >= (header := 4 if data and data[0] & 0x80 else 3):
         length = data[0] if header == 3 else data[0] & 0x7F | data[1] << 7
         if length < header or data[header - 2] != 0:

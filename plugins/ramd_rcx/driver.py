@@ -30,6 +30,7 @@ from ramd_rcx.tower import Tower
 USUAL_PORT = "/dev/ttyUSB0"
 # Waiting for the tower, and then five commands before the wheels turn.
 LONGEST_START_SECONDS = 0.9
+LOSSY = "the infrared link loses replies; shade it, or bring the tower nearer"
 
 
 class RcxSettings(WheelSettings):
@@ -124,8 +125,8 @@ class RcxPose(PoseSource):
 
     async def read(self) -> Sighting | None:
         count = await in_thread(self._read)
+        self.why_unseen = LOSSY if count is None else None
         if count is None:
-            self.why_unseen = "the infrared link loses replies; shade it, or bring the tower nearer"
             return None
         on_its_way = protocol.frame_size(3) * protocol.BYTE_SECONDS
         return Sighting(

@@ -110,6 +110,7 @@ class ViconPose(PoseSource):
         if doubt:
             self.why_unseen = f"{name!r} {doubt}"
             return None
+        self.why_unseen = None
         heading = wrap(placement.yaw + math.radians(self._settings.heading_offset_deg))
         # It came after the queue was last found empty, and that is all that is known of its age.
         return Sighting(Pose(placement.x / 1000, placement.y / 1000, heading), self._empty_at)

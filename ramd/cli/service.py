@@ -3,6 +3,7 @@
 import json
 import os
 
+from ramd.cli.doctor import doctor
 from ramd.cli.options import AsJson, ConfigFile
 
 
@@ -57,4 +58,4 @@ def plugins(as_json: AsJson = False) -> None:
         print(f"problem with {problem}")
 
 
-COMMANDS = (check, plugins)
+COMMANDS = (check, doctor, plugins)

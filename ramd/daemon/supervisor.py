@@ -15,6 +15,7 @@ log = structlog.get_logger()
 OPEN_SECONDS, CLOSE_SECONDS = 15, 1
 FIRST_RETRY_SECONDS, LONGEST_RETRY_SECONDS = 0.25, 2.0
 HEALTHY_AFTER_SECONDS = 10
+NOT_YET = "not connected yet"
 
 
 @contextmanager
@@ -29,7 +30,7 @@ class Supervisor:
     """Keeps one session with a device going, and knows what is wrong while it is not."""
 
     def __init__(self, name: str, changes: Changes) -> None:
-        self.fault: str | None = "not connected yet"
+        self.fault: str | None = NOT_YET
         self.name, self._changes = name, changes
         self.alive_at = trio.current_time()
 

@@ -49,6 +49,8 @@ class TrackTask(Task):
     def judge(self, arena: Arena, seen: Sequence[Observation], moment: Moment) -> Verdict:
         """Equation 4.1. No pose falls exactly on a mark, so the time is scaled to the spacing."""
         first, last = seen[0], seen[-1]
+        if len(seen) > 2 and seen[1].time - first.time > self.tick_seconds:
+            first = seen[1]  # Over a slow link, the action had not taken effect before then.
         result = self.ending_at(arena, last.pose)
         seconds = SLOWEST * self.goal_seconds
         if last.pose.x > first.pose.x and result is not Result.OUT_OF_BOUNDS:

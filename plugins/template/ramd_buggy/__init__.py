@@ -1,0 +1,1 @@
+"""A robot and an agent for ramd."""
