@@ -96,7 +96,7 @@ def test_the_asyncapi_document_is_current_and_its_references_resolve():
 def test_the_example_policy_shows_its_path(tmp_path):
     exec(block("live-view", "python"), namespace := {})
     problem = make_setup(load_config(write_config(tmp_path))).problem
-    path = LAYERS["path"](namespace["Straight"](), problem, Inspect(layer="path"))["path"]
+    path = LAYERS["path"](namespace["Straight"](), problem, Inspect(layer="path"), iter)["path"]
     assert (path[:2], path[-1][0] > 2) == ([[0.25, 0.35], [0.35, 0.35]], True)
 
 

@@ -25,7 +25,7 @@ def test_each_agent_shows_what_the_manual_says(name):
     world, settings = HOMES[name]
     agent, steps, _ = trial(world, name, 2, **settings)
     policy = planned(agent, problem := scenario(world).problem)
-    shown = {key: show(policy, problem, Inspect(layer=key)) for key, show in LAYERS.items()}
+    shown = {key: show(policy, problem, Inspect(layer=key), iter) for key, show in LAYERS.items()}
     assert {arrow[3] for arrow in shown["policy"]["arrows"]} <= problem.actions.keys()
     assert len(shown["policy"]["arrows"]) > 0
     assert ("values" in shown["values"]) == (name not in WITHOUT_VALUES)

@@ -102,12 +102,6 @@ class FittedQ(Agent):
         chance, actions = self._settings.exploration, list(problem.actions)
         return _Mostly(self._terrain, self._forests, actions, chance, self._seed, len(self._steps))
 
-    def value_map(self) -> Floats | None:
-        grid = Grid(self._terrain.bounds, 40, 30, 8)
-        poses = np.stack(np.broadcast_arrays(*grid.nodes(), grid.angles()), axis=-1)
-        q = [forest.predict(_features(self._terrain, poses)) for forest in self._forests.values()]
-        return np.reshape(q, (-1, grid.rows, grid.columns)).max(axis=0) if q else None
-
     def _fit(self, steps: Sequence[Step]) -> Generator[None, None, dict[str, _Forest]]:
         settings = self._settings
         before = _features(self._terrain, [step.before for step in steps])

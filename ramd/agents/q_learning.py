@@ -65,9 +65,6 @@ class QLearning(Agent):
         chance = self._exploration()
         return _Mostly(self._grid, q, list(problem.actions), chance, self._seed, self._experience)
 
-    def value_map(self) -> Floats:
-        return np.asarray(self._q.max(axis=(0, 3)))
-
 
 @dataclass(frozen=True, eq=False)
 class _Mostly(Explained):

@@ -16,7 +16,6 @@ from ramd.planning.board import Board
 from ramd.planning.lookahead import Lookahead
 from ramd.planning.model import ActionModel, Projection
 from ramd.planning.planner import Planner, compile_kernels
-from ramd.world.arena import Floats
 from ramd.world.grid import Grid
 from ramd.world.pose import Outcome, Pose
 from ramd.world.steps import Step
@@ -122,9 +121,6 @@ class Optimist(Agent):
 
     def report(self) -> Report:
         return Report(self._unknown > 0, {"unknown_pairs": self._unknown})
-
-    def value_map(self) -> Floats | None:
-        return self._planned[1].value_map() if self._planned else None
 
     def _board(self, problem: Problem[GoalTask]) -> Board:
         size, bounds = self._settings.grid, problem.arena.bounds

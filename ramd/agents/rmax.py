@@ -16,7 +16,6 @@ from ramd.agents.options import Discount, GridSettings, best_of, lots, table_gri
 from ramd.interfaces import Agent, Policy, Report, Settings
 from ramd.interfaces.insight import Explained, Values
 from ramd.mdp import MDP, Choice
-from ramd.world.arena import Floats
 from ramd.world.grid import Grid
 from ramd.world.pose import Pose
 from ramd.world.steps import Step
@@ -68,14 +67,6 @@ class Rmax(Agent):
         known = len(self._known)
         is_exploring = not known or len(self._table.q) > known
         return Report(is_exploring, {"known_pairs": known, "pairs": pairs})
-
-    def value_map(self) -> Floats | None:
-        if self._table is None:
-            return None
-        values = np.full(self._grid.shape[1:], np.nan)
-        for ((_, row, column), _), value in self._table.q.items():
-            values[row, column] = np.fmax(values[row, column], value)
-        return values
 
     def _average(self, steps: Sequence[Step]) -> Choice[_Node]:
         """The task's own discount is a chance of going on."""

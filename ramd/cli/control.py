@@ -1,5 +1,6 @@
 """Talk to a running daemon."""
 
+import gc
 import json
 import sys
 from typing import Annotated, Any
@@ -39,6 +40,7 @@ def ctl(
     Exits 0 if all is well, 1 if the request is refused, 2 for a mistake in the command, 3 if no
     daemon answers, and 4 if `watch --to-end` finds the run paused, halted or stopped.
     """
+    gc.disable()  # Collecting during the imports, and again at exit, took a fifth of the time.
     import asyncio
 
     from ramd.config.identity import Identity, load_identity
@@ -46,6 +48,8 @@ def ctl(
     from ramd.mqtt.client import NoAnswerError, send_request
     from ramd.world.validation import validate
 
+    gc.freeze()
+    gc.enable()
     request, known = request.replace("-", "_"), {*REQUESTS, "watch"}
     if request not in known:
         raise UserError(f"there is no request {request!r}; {suggest(request, known)}")

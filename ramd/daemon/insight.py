@@ -20,18 +20,27 @@ T = TypeVar("T")
 
 MOST_PATH_STEPS, MOST_FANS, MOST_OUTCOMES = 100, 120, 60
 MOST_VALUES, ARROWS = 80 * 60, 16 * 12
+NAP_SECONDS, MOST_NAPS = 0.01, 30  # A very fast robot is always deciding.
 
 
-def _gently(work: Iterable[T]) -> Iterator[T]:
-    """Rest after each item for as long as it took, so that a step seldom finds the GIL taken."""
-    spent = time.thread_time()
-    for item in work:
-        yield item
-        time.sleep(time.thread_time() - spent)
+class Pace:
+    """Keeps a worker thread off the GIL while a step ends, and for half of the time otherwise."""
+
+    def __init__(self, is_deciding: Callable[[], bool]) -> None:
+        self._is_deciding, self._naps = is_deciding, 0
+
+    def __call__(self, work: Iterable[T]) -> Iterator[T]:
         spent = time.thread_time()
+        for item in work:
+            yield item
+            time.sleep(time.thread_time() - spent)
+            while self._naps < MOST_NAPS and self._is_deciding():
+                self._naps += 1
+                time.sleep(NAP_SECONDS)
+            spent = time.thread_time()
 
 
-def _path(policy: Explained, problem: Problem, request: Inspect) -> Data:
+def _path(policy: Explained, problem: Problem, request: Inspect, gently: Pace) -> Data:
     def drive(pose: Pose) -> Iterator[Pose]:
         yield pose
         while not problem.task.ending_at(problem.arena, pose):
@@ -40,13 +49,13 @@ def _path(policy: Explained, problem: Problem, request: Inspect) -> Data:
             yield (pose := after)
 
     start = PoseEvent(**request.pose.model_dump()).pose if request.pose else problem.task.start
-    poses = _gently(islice(drive(start), MOST_PATH_STEPS))
+    poses = gently(islice(drive(start), MOST_PATH_STEPS))
     return {"path": [[round(pose.x, 4), round(pose.y, 4)] for pose in poses]}
 
 
-def _outcomes(policy: Explained, problem: Problem, request: Inspect) -> Data:
+def _outcomes(policy: Explained, problem: Problem, request: Inspect, gently: Pace) -> Data:
     fans = []
-    for fan in _gently(islice(policy.fans(), MOST_FANS + 1)):
+    for fan in gently(islice(policy.fans(), MOST_FANS + 1)):
         rows = np.column_stack([fan.offsets[:, :2], np.degrees(fan.offsets[:, 2]), fan.weights])
         likeliest = rows[np.argsort(-fan.weights)[:MOST_OUTCOMES]].round(4).tolist()
         named: Data = {"floor": dict(fan.floor), "action": fan.action, "tries": int(fan.tries)}
@@ -54,7 +63,7 @@ def _outcomes(policy: Explained, problem: Problem, request: Inspect) -> Data:
     return {"fans": fans[:MOST_FANS], "has_more": len(fans) > MOST_FANS}
 
 
-def _values(policy: Explained, problem: Problem, request: Inspect) -> Data:
+def _values(policy: Explained, problem: Problem, request: Inspect, gently: Pace) -> Data:
     if (values := policy.value_table()) is None:
         return {}
     if request.heading_deg is None:
@@ -72,7 +81,7 @@ def _values(policy: Explained, problem: Problem, request: Inspect) -> Data:
     return {"bounds": values.bounds, "values": table[::-1]}
 
 
-def _policy(policy: Explained, problem: Problem, request: Inspect) -> Data:
+def _policy(policy: Explained, problem: Problem, request: Inspect, gently: Pace) -> Data:
     values = policy.value_table() if request.heading_deg is None else None
     degrees = request.heading_deg
     usual = problem.task.start.heading if degrees is None else math.radians(degrees)
@@ -91,7 +100,7 @@ def _policy(policy: Explained, problem: Problem, request: Inspect) -> Data:
                 where = round(x, 4), round(y, 4), round(math.degrees(pose.heading), 1)
                 yield [*where, policy.intend(pose)[0]]
 
-    return {"spacing": spacing, "arrows": list(_gently(arrows()))}
+    return {"spacing": spacing, "arrows": list(gently(arrows()))}
 
 
 def _grid_of(values: Values) -> Grid:
@@ -106,7 +115,7 @@ def _lattice(bounds: Bounds) -> tuple[float, list[tuple[float, float]]]:
     return side, list(zip(x.ravel().tolist(), y.ravel().tolist(), strict=True))
 
 
-LAYERS: dict[str, Callable[[Explained, Problem, Inspect], Data]] = {
+LAYERS: dict[str, Callable[[Explained, Problem, Inspect, Pace], Data]] = {
     "path": _path,
     "outcomes": _outcomes,
     "values": _values,

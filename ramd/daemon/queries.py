@@ -2,6 +2,7 @@
 
 import math
 import sqlite3
+import time
 from collections.abc import Awaitable, Callable, Mapping
 from functools import partial
 from typing import Any, NamedTuple, TypeVar
@@ -10,7 +11,7 @@ import numpy as np
 import structlog
 import trio
 
-from ramd.daemon.insight import LAYERS
+from ramd.daemon.insight import LAYERS, Pace
 from ramd.daemon.parts import Parts
 from ramd.interfaces.insight import Explained
 from ramd.journal.browsing import summarize_run, trace_episode
@@ -108,11 +109,20 @@ class Queries:
             if last is None or (last.plan != plan and last.finished_at < asked_at):
                 data: Data = {"run": learner.run_id}
                 if isinstance(shown.policy, Explained):
-                    data |= await in_thread(LAYERS[query.layer], shown.policy, shown.problem, query)
+                    data |= await in_thread(
+                        LAYERS[query.layer], shown.policy, shown.problem, query, self._pace()
+                    )
                 if len(self._inspections) >= MOST_REMEMBERED:
                     self._inspections.clear()
                 last = self._inspections[query] = _Inspection(plan, trio.current_time(), data)
             return last.data
+
+    def _pace(self) -> Pace:
+        """From when the robot is at rest until its next move is sent, a step is being decided."""
+        parts, lead = self._parts, trio.current_time() - time.monotonic()
+        return Pace(
+            lambda: parts.state.may_drive and parts.drive.rests_at < time.monotonic() + lead
+        )
 
 
 def _describe_maps(maps: Mapping[str, TerrainMap]) -> Data:

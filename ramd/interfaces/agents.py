@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol
 from ramd.interfaces.settings import Plugin
 
 if TYPE_CHECKING:
-    from ramd.world.arena import Floats
     from ramd.world.pose import Pose
     from ramd.world.steps import Step
     from ramd.world.tasks import Problem
@@ -71,13 +70,6 @@ class Agent(Plugin, ABC):
     def report(self) -> Report:
         """It is called after each plan."""
         return Report()
-
-    def value_map(self) -> "Floats | None":
-        """For plots: the last plan's best value at each place in the arena's bounding box.
-
-        Row 0 is at the smallest y.
-        """
-        return None
 
 
 def planned(agent: Agent, problem: "Problem") -> Policy:

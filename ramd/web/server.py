@@ -33,7 +33,8 @@ if TYPE_CHECKING:
     from ramd.web.door import Door
     from ramd.web.picture import Picture
 
-MOST_EXPORTS = 2
+MOST_EXPORTS, STALLED_SECONDS = 2, 60
+FILL_SECONDS = 0.005  # For the pipe to fill: each chunk costs the daemon the same, however small.
 
 
 async def serve(door: "Door", name: str, daemon: Daemon) -> None:
@@ -106,19 +107,25 @@ class _Export(StreamingResponse):
         super().__init__(self._chunks(), headers=saving, media_type="text/csv")
         export = ["export", "--results", str(folder), "--run", str(run)]
         self._command, self._turn = ["nice", sys.executable, "-Pm", "ramd", *export], turn
+        self._patience = trio.CancelScope()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async with self._turn:
             self._process = await trio.lowlevel.open_process(self._command, stdout=subprocess.PIPE)
             try:
-                await super().__call__(scope, receive, send)
+                with self._patience:
+                    await super().__call__(scope, receive, send)
             finally:
                 self._process.kill()
+                with trio.CancelScope(shield=True):
+                    await self._process.wait()
 
     async def _chunks(self) -> AsyncIterator[bytes]:
         assert self._process.stdout is not None
         async for chunk in self._process.stdout:
+            self._patience.deadline = trio.current_time() + STALLED_SECONDS
             yield bytes(chunk)
+            await trio.sleep(FILL_SECONDS)
         if await self._process.wait():  # The download must fail, and not look whole.
             raise RuntimeError("the export failed")
 

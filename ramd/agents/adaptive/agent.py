@@ -17,7 +17,7 @@ from ramd.interfaces import Agent, Report, Settings
 from ramd.interfaces.agents import planned
 from ramd.planning.model import Model
 from ramd.planning.planner import compile_kernels
-from ramd.world.arena import Arena, Floats
+from ramd.world.arena import Arena
 from ramd.world.pose import Pose
 from ramd.world.steps import Move, Step
 from ramd.world.tasks import Goal, GoalTask, Problem
@@ -125,6 +125,3 @@ class RamAdaptive(Agent):
         }
         tried = best.belief.tries.sum(axis=1)
         return Report(best.moves < SETTLED_MOVES or bool(np.any((tried > 0) & (tried < 4))), facts)
-
-    def value_map(self) -> Floats | None:
-        return self._plan.planner.value_map() if self._plan else None

@@ -21,7 +21,7 @@ function runButton({ run, label, agent, started_at, finished, episodes, goals, s
     { id: `run-${run}`, "aria-current": run === shown?.history.run, onclick: () => openRun(run) },
     html("span", {}, `${run} · ${label ?? agent}`),
     html("small", {}, finished ? when : "unfinished"),
-    html("small", {}, `${goals} of ${count(episodes, "episode")} reached the goal`),
+    html("small", {}, `${count(episodes, "episode")}, ${count(goals, "goal")}`),
     html("small", {}, count(steps, "step")),
   );
 }
