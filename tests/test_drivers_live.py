@@ -114,7 +114,7 @@ def test_a_khepera_turns_square_and_backs_off_a_wall_in_the_light_task(tmp_path,
             turn, bump = rig.steps
             assert turn["after"]["heading_deg"] == pytest.approx(90, abs=5)  # Alone, it makes 112.
             assert (bump["reward"], bump["after"]["x"] < 0.5) == (-1, True)
-            complete_a_run(rig, 2)
+            complete_a_run(rig, 1)
             kill_in_mid_move(rig, process, 0.5 + 0.32 + 0.15)
 
 

@@ -19,6 +19,7 @@ from hypothesis import strategies as st
 from nxt.brick import Brick
 from nxt.motor import Mode, Port, RegulationMode, RunState
 
+from ramd.devices.mqtt_robot import MqttRobot
 from ramd.plugin import DeviceError, JamError, Move, Pose
 from ramd.testing import Faults, SerialLine, check_robot
 from ramd_nxt import driver, protocol, sensors, transports
@@ -26,6 +27,7 @@ from ramd_nxt.driver import NxtRobot, NxtSettings
 from ramd_nxt.emulator import EmulatedNxt
 from tests.rigs.devices import eventually, opened, simulation
 from tests.rigs.live import until
+from tests.rigs.virtual import run_on_virtual_time, virtual_daemon
 
 FORWARD = Move("forward", 0.6, 0.6, 0.5)
 
@@ -175,6 +177,27 @@ def test_a_bump_is_no_jam_but_three_stalls_in_a_row_are(monkeypatch):
     with pytest.raises(JamError, match="motor C"):
         move(jammed=True)
     assert brick.motors[2].speed == 0
+
+
+@pytest.mark.trio(run=run_on_virtual_time)
+async def test_a_jam_pauses_the_run_and_voids_that_step(tmp_path, plug_in):
+    class Jams(MqttRobot):
+        async def move(self, move):
+            if rig.jammed:
+                raise JamError("motor C does not turn")
+            return await super().move(move)
+
+    plug_in("jams", Jams)
+    async with virtual_daemon(
+        tmp_path, {"robot.driver": "jams", "agent": {"name": "q-learning"}}
+    ) as rig:
+        rig.jammed = True
+        await rig.ok("start")
+        await rig.until_mode("paused")
+        assert (rig.state["reason"], rig.steps) == ("jammed: motor C does not turn", [])
+        rig.jammed = False
+        await rig.ok("resume")
+        await rig.until_steps(2)
 
 
 @pytest.mark.trio

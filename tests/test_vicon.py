@@ -88,7 +88,8 @@ async def test_each_doubt_is_named_and_old_datagrams_are_not_believed(port, mock
         assert "frozen" in await read(502, {"rover": moved})
         assert "zero" in await read(503, {"rover": Placement(0, 0, 0, 0, 0, 1)})
         assert "not level" in await read(504, {"rover": HERE._replace(roll=3.1)})
-        assert "has 'Rover'" in await read(505, {"Rover": HERE})
+        assert "not level" in await read(505, {"Rover": HERE})  # It may yet come in this frame.
+        assert "has 'Rover'" in await read(506, {"Rover": HERE})
         assert (await read(1, {"rover": HERE})).pose.x == 1.5  # Tracker was restarted.
         mock_clock.jump(1)
         stale = [protocol.encode(Datagram(2, {"rover": HERE._replace(x=9)}))]

@@ -9,7 +9,7 @@ import time
 from typing import Literal
 
 import trio
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from ramd.plugin import (
     BlockingRobot,
@@ -104,6 +104,13 @@ class RcxPoseSettings(Settings):
     port: str = USUAL_PORT
     sensor: int = Field(1, ge=1, le=3)
     metres_per_count: float  # Negative if it counts down as the robot goes ahead.
+
+    @field_validator("metres_per_count")
+    @classmethod
+    def _is_a_length(cls, metres: float) -> float:
+        if not 0 < abs(metres) < 0.1:
+            raise ValueError("should be how far the car rolls in 1/16 turn, such as 0.00087")
+        return metres
 
 
 class RcxPose(PoseSource):

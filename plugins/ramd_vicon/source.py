@@ -97,10 +97,10 @@ class ViconPose(PoseSource):
     def _look_at(self, datagram: protocol.Datagram) -> Sighting | None:
         name = self._settings.object
         if (placement := datagram.objects.get(name)) is None:
-            # A frame may be spread over several datagrams.
             self._others = set(sorted(self._others | set(datagram.objects))[:MOST_NAMES])
-            others = ", ".join(map(repr, sorted(self._others))) or "nothing"
-            self.why_unseen = f"{name!r} is not in the stream, which has {others}"
+            if abs(datagram.frame - self._frame) > 1:  # A frame may take several datagrams.
+                others = ", ".join(map(repr, sorted(self._others))) or "nothing"
+                self.why_unseen = f"{name!r} is not in the stream, which has {others}"
             return None
         if 0 <= self._frame - datagram.frame < MOST_OVERTAKEN_FRAMES:
             self.why_unseen = "the stream repeats old frames; is Tracker paused?"

@@ -3,7 +3,7 @@
 import json
 import logging
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -62,7 +62,8 @@ def _examine(path: Path, moves_wheels: bool, as_json: bool) -> bool:
         line = f"{part:<12} {status:<10} {text}"
         print(json.dumps(finding._asdict()) if as_json else line, flush=True)
 
-    with blaming(f"{path}: "), ungrouped(UserError, BrokenPipeError):
+    plain: Any = UserError, BrokenPipeError, KeyboardInterrupt
+    with blaming(f"{path}: "), ungrouped(*plain):
         trio.run(examine, config, moves_wheels, tell)
     if not as_json:
         print(

@@ -21,8 +21,9 @@ from ramd.links.blocking import in_thread
 from ramd.links.bridge import Bridge
 from ramd.links.connection import Connection
 from ramd.world.errors import UserError
+from ramd.world.steps import Senses
 
-# Long enough for a pose source to give up, and to work out why.
+# Long enough for a pose source to work out why it sees nothing, or a tracker to rejoin the broker.
 SEARCH_SECONDS = 4
 _BROKER_REMEDIES = {
     "authori": "check mqtt.username and its password, and the broker's access list",
@@ -114,18 +115,15 @@ class _Examination:
         robot = self._config.robot
         self._nursery.start_soon(drive.run)
         fault, senses = await self._verdict(drive.supervisor), drive.senses
-        facts = [f"{robot.name} answers"]
-        facts += [f"battery {senses.battery_volts:.1f} V"] if senses.battery_volts else []
-        facts += [f"battery {senses.battery_percent}%"] if senses.battery_percent else []
-        facts += [f"{len(senses.proximity)} proximity sensors"] if senses.proximity else []
+        facts = f"{robot.name} answers{_described(senses)}"
         if fault:
             verdict = Status.FAILED, fault
         elif not robot.plugin.answers_at_rest:
             verdict = Status.UNCHECKED, "only a move can show that it is there; add --wheels"
         elif senses.battery_low:
-            verdict = Status.FAILED, f"{', '.join(facts)}; charge or change the battery"
+            verdict = Status.FAILED, f"{facts}; charge or change the battery"
         else:
-            verdict = Status.OK, ", ".join(facts)
+            verdict = Status.OK, facts
         self._tell(Finding("robot", *verdict))
         return not fault
 
@@ -145,11 +143,9 @@ class _Examination:
     async def _check_pose(self, tracker: Tracker) -> bool:
         await in_thread(self._config.pose.plugin.warm_up)
         self._nursery.start_soon(tracker.run)
-        if not await self._verdict(tracker.supervisor):
-            with trio.move_on_after(SEARCH_SECONDS):
-                await self._changes.wait_until(
-                    lambda: tracker.sightings or tracker.supervisor.fault
-                )
+        await self._verdict(tracker.supervisor)
+        with trio.move_on_after(SEARCH_SECONDS):
+            await self._changes.wait_until(lambda: tracker.sightings)
         if fault := tracker.fault:
             self._tell(Finding("pose", Status.FAILED, fault))
             return False
@@ -170,6 +166,15 @@ class _Examination:
             for side in wheels.OTHER:
                 move = wheels.nudge(side, config.moves.values())
                 self._tell(await wheels.try_wheel(side, move, drive, tracker, arena))
+
+
+def _described(senses: Senses) -> str:
+    facts = {
+        ", battery {:.1f} V": senses.battery_volts,
+        ", battery {}%": senses.battery_percent,
+        ", {} proximity sensors": len(senses.proximity) or None,
+    }
+    return "".join(text.format(value) for text, value in facts.items() if value is not None)
 
 
 def _may_be_halted(config: Config) -> bool:

@@ -3,6 +3,8 @@
 from collections import Counter
 from typing import Literal
 
+from pydantic import field_validator
+
 from ramd.interfaces.devices import JamError
 from ramd.interfaces.settings import Settings
 from ramd.world.steps import Move
@@ -16,6 +18,13 @@ SHORTEST_TELLING_MOVE = 30
 
 class WheelSettings(Settings):
     reversed: bool | Literal["left", "right"] = False  # The motors that face backwards.
+
+    @field_validator("reversed", mode="before")
+    @classmethod
+    def _names_motors(cls, value: object) -> object:
+        if value not in (True, False, "left", "right"):
+            raise ValueError('should be "left", "right", true for both motors, or false')
+        return value
 
     def speeds(self, move: Move) -> tuple[float, float]:
         """For the left and the right motor."""
