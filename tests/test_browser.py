@@ -93,7 +93,7 @@ def test_a_run_is_started_steered_halted_and_taken_up_after_a_crash(tmp_path, po
             assert (goal["x"], goal["y"]) == pytest.approx((1.5, 0.3), abs=0.01)
 
             rig.tracks = False
-            expect(page.locator("#why")).to_contain_text("Put the robot in clear view")
+            expect(page.locator("#why")).to_contain_text(re.compile("Pose: .* goes on by itself"))
             expect(page.locator("#warning")).to_contain_text("The robot is not seen")
             rig.tracks, stops = True, len(rig.stops)
             press(page, "Emergency stop")

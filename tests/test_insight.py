@@ -11,6 +11,7 @@ from ramd.daemon.insight import LAYERS
 from ramd.interfaces.agents import planned
 from ramd.journal import browsing
 from ramd.messages.requests import Inspect
+from ramd.world.pose import Pose
 from tests.rigs.trials import scenario, trial
 from tests.rigs.virtual import run_on_virtual_time, virtual_daemon
 from tests.test_agents import HOMES
@@ -57,6 +58,18 @@ async def test_the_plan_leads_to_the_goal_and_looking_changes_no_step(tmp_path):
         for rows in [np.array(fan["outcomes"])]
     }
     assert turns["left"] > 20 > abs(turns["forward"]) > -20 > turns["right"]
+
+
+@on_virtual_time
+async def test_while_it_drives_home_the_path_leads_to_the_start(tmp_path):
+    start = {"x": 0.5, "y": 0.5}
+    changes = {"task.reset": "drive", "task.start": start, "task.max_steps": 10, "agent": None}
+    async with virtual_daemon(tmp_path, changes, Pose(0.5, 0.5, 0)) as rig:
+        rig.puts_back = False
+        await rig.ok("start", seed=1)
+        await rig.until(lambda: len(rig.commands) > 11)
+        path = (await rig.ok("inspect", layer="path", pose={"x": 1, "y": 0.8}))["path"]
+        assert (rig.mode, math.dist(path[-1], start.values()) <= 0.1) == ("resetting", True)
 
 
 @on_virtual_time

@@ -129,13 +129,13 @@ class _ConfigFile:
     def save(self, drawn: SaveSetup) -> None:
         from ramd.files.editing import edit_toml
 
-        task = drawn.model_dump(exclude_none=True)
+        task, origin = drawn.model_dump(exclude_none=True), self.running.path
         arena = {key: task.pop(key) for key in ArenaTable.model_fields if key in task}
         if arena.get("safe") == []:
             arena["safe"] = None
         changes = {name: keys for name, keys in (("arena", arena), ("task", task)) if keys}
         try:
-            edit_toml(self._path, changes, lambda data: parse_config(data, self.running.path))
+            edit_toml(self._path, changes, lambda data: make_setup(parse_config(data, origin)))
         except OSError as error:
             raise RefusalError(
                 Code.STORAGE,

@@ -103,7 +103,10 @@ class Queries:
             run = parts.state.run
             goes_home = run and run.way_home and not (run.in_episode or run.needs_a_person)
             learner = parts.homer if goes_home and query.layer == "path" else parts.learner
-            if (shown := learner.shown) is None or shown.problem.arena is not parts.setup.arena:
+            # With no run, the last one's plan stays on show until the set-up is reloaded.
+            if not (shown := learner.shown) or not (
+                run or shown.problem.arena is parts.setup.arena
+            ):
                 return {"run": None}
             plan, last = (learner, shown.number), self._inspections.get(query)
             if last is None or (last.plan != plan and last.finished_at < asked_at):

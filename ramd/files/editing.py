@@ -20,15 +20,15 @@ def edit_toml(
     """None removes a key. Unless `check` accepts the result, the file stays as it was."""
     read_toml(path)  # For its explanation of a broken file.
     path = path.resolve()
-    with path.open("r+", encoding="utf-8", newline="") as file:  # A read-only file stays so.
-        old = file.read()
-    document = tomlkit.parse(old.removeprefix(BOM).replace("\r\n", "\n"))
+    with path.open("r+", encoding="utf-8") as file:  # A read-only file stays so.
+        old, newline = file.read(), "\r\n" if file.newlines == "\r\n" else "\n"
+    document = tomlkit.parse(old.removeprefix(BOM))
     for name, keys in changes.items():
         _merge(document.setdefault(name, tomlkit.table()), keys)
     text = BOM * old.startswith(BOM) + tomlkit.dumps(document)
     handle, name = tempfile.mkstemp(prefix=f".{path.name}.", dir=path.parent)
     try:
-        with os.fdopen(handle, "w", encoding="utf-8", newline="\r\n" * ("\r\n" in old)) as file:
+        with os.fdopen(handle, "w", encoding="utf-8", newline=newline) as file:
             file.write(text)
             file.flush()
             was = path.stat()

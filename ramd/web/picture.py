@@ -60,7 +60,7 @@ class Picture:
 
     def _encode(self, image: Image) -> bytes:
         small, _ = shrunk(image)
-        flat = cv2.remap(small, self._sources, None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
+        flat = cv2.remap(small, self._sources, None, cv2.INTER_LINEAR, borderValue=(28, 21, 16))
         return cv2.imencode(".jpg", flat, [cv2.IMWRITE_JPEG_QUALITY, QUALITY])[1].tobytes()
 
     @cached_property

@@ -27,6 +27,7 @@ from ramd.messages.wire import MOST_REQUEST_BYTES, decode_request, encode_answer
 from ramd.registry import AGENTS
 from ramd.web.feed import Feed
 from ramd.web.guard import API, Guard
+from ramd.world.errors import UserError
 
 if TYPE_CHECKING:
     from ramd.daemon.capture import Capture
@@ -60,10 +61,12 @@ async def serve(door: "Door", name: str, daemon: Daemon) -> None:
     await hypercorn.trio.serve(cast(ASGIFramework, app), config)
 
 
-def _picture_of(capture: "Capture") -> "Picture":
+def _picture_of(capture: "Capture") -> "Picture | None":
     from ramd.web.picture import Picture  # Without a camera, OpenCV is never needed.
 
-    return Picture(capture)
+    with suppress(UserError):  # It has not been calibrated yet.
+        return Picture(capture)
+    return None
 
 
 class _Face:

@@ -19,7 +19,10 @@ export function paintBackdrop(canvas, view, { picture, terrain, values, arena })
   if (picture && arena?.boundary.length > 2) {
     // Dim what lies outside the arena.
     Object.assign(pen, { globalCompositeOperation: "source-atop", fillStyle: "#10151c66" });
-    pen.fill(new Path2D(`M0 0H${view.width}V${view.height}H0Z${view.ring(arena.boundary)}`), "evenodd");
+    pen.fill(
+      new Path2D(`M0 0H${view.width}V${view.height}H0Z${view.ring(arena.boundary)}`),
+      "evenodd",
+    );
     pen.globalCompositeOperation = "source-over";
   }
   paint(terrain, arena?.boundary, picture ? 0.65 : 0.45);

@@ -38,7 +38,11 @@ export function rewardChart(history, chosen, choose) {
         d: SHAPES[result] ?? SHAPES.other,
         transform: `translate(${x(episode)} ${y(reward)}) scale(${size})`,
       },
-      svg("title", {}, `Episode ${episode}: ${spaced(result ?? "mixed")}, ${steps} steps, ${short(reward)}`),
+      svg(
+        "title",
+        {},
+        `Episode ${episode}: ${spaced(result ?? "mixed")}, ${steps} steps, ${short(reward)}`,
+      ),
     ),
   );
   const ringed = chosen && points.find(({ episode }) => episode >= chosen);
@@ -51,12 +55,19 @@ export function rewardChart(history, chosen, choose) {
   return [
     svg(
       "svg",
-      { class: "chart", viewBox: `0 0 ${WIDTH} ${HEIGHT}`, role: "img", "aria-label": label, onclick },
+      {
+        class: "chart",
+        viewBox: `0 0 ${WIDTH} ${HEIGHT}`,
+        role: "img",
+        "aria-label": label,
+        onclick,
+      },
       rules,
       ticks,
       svg("polyline", { class: "curve", points: points.map((p) => [x(p.episode), y(p.reward)]) }),
       marks,
-      ringed && svg("circle", { class: "chosen", cx: x(ringed.episode), cy: y(ringed.reward), r: 6 }),
+      ringed &&
+        svg("circle", { class: "chosen", cx: x(ringed.episode), cy: y(ringed.reward), r: 6 }),
     ),
     history.per_point > 1 &&
       html("p", { class: "quiet" }, `Each point is the mean of ${history.per_point} episodes.`),

@@ -28,7 +28,9 @@ export function asToml(draft) {
   const text = (value) =>
     Array.isArray(value)
       ? JSON.stringify(value).replaceAll(",", ", ")
-      : `{ ${Object.entries(value).map((pair) => pair.join(" = ")).join(", ")} }`;
+      : `{ ${Object.entries(value)
+          .map((pair) => pair.join(" = "))
+          .join(", ")} }`;
   const lines = (table) =>
     Object.entries(table)
       .filter(([, value]) => value && value.length !== 0)
@@ -52,16 +54,23 @@ export function handlesOf(draft, tool, robotRadius) {
     if (distance([x, y], centre.at) < robotRadius / 2) return; // A click that slipped.
     place.heading_deg = Math.round((Math.atan2(y - place.y, x - place.x) * 180) / Math.PI);
   };
-  const resize = (to) => (place.radius = Math.max(millimetres(distance(to, centre.at)), LEAST_RADIUS));
+  const resize = (to) =>
+    (place.radius = Math.max(millimetres(distance(to, centre.at)), LEAST_RADIUS));
   if (tool === "start") return [centre, { at: ahead(place, 2 * robotRadius), move: turn }];
   if (tool === "goal") return [centre, { at: [place.x + place.radius, place.y], move: resize }];
   return [centre];
 }
 
 function distanceToSide(point, from, to) {
-  const along = [0, 1].reduce((sum, axis) => sum + (point[axis] - from[axis]) * (to[axis] - from[axis]), 0);
+  const along = [0, 1].reduce(
+    (sum, axis) => sum + (point[axis] - from[axis]) * (to[axis] - from[axis]),
+    0,
+  );
   const share = Math.min(Math.max(along / distance(from, to) ** 2, 0), 1);
-  return distance(point, from.map((start, axis) => start + share * (to[axis] - start)));
+  return distance(
+    point,
+    from.map((start, axis) => start + share * (to[axis] - start)),
+  );
 }
 
 /** A corner goes into a side that is `near`, or else after the last. */

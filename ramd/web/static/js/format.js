@@ -12,7 +12,8 @@ export const floorTint = (map, number) =>
   number === map?.unknown ? UNSEEN : FLOORS[number % FLOORS.length];
 
 export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
-export const sentence = (text) => (/^\w+[._]/.test(text) ? text : capital(text)) + (/[.?]$/.test(text) ? "" : ".");
+export const sentence = (text) =>
+  (/^\w+[._]/.test(text) ? text : capital(text)) + (/[.?]$/.test(text) ? "" : ".");
 export const spaced = (name) => name.replaceAll("_", " ");
 export const count = (n, noun) => `${n.toLocaleString("en")} ${noun}${n === 1 ? "" : "s"}`;
 export const short = (number) => String(Number(number.toPrecision(3)));

@@ -23,6 +23,9 @@ on("health", (health) => {
     ];
   });
   fill($("#health"), rows);
-  const timing = [known(health.plan_ms, 0, "ms to plan"), known(health.decision_ms, 1, "ms to decide")];
+  const timing = [
+    known(health.plan_ms, 0, "ms to plan"),
+    known(health.decision_ms, 1, "ms to decide"),
+  ];
   say($("#timing"), listed(...timing));
 });

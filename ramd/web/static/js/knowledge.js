@@ -1,7 +1,7 @@
 // What the agent has learned: its outcome fans, its classifiers' scores, and its other facts.
 
 import { $, fill, html, say, svg, swatch } from "./dom.js";
-import { actionTint, floorTint, roundStep, short, spaced } from "./format.js";
+import { actionTint, floorTint, multiples, roundStep, short, spaced } from "./format.js";
 import { ask } from "./link.js";
 import { on, refresh, store } from "./store.js";
 
@@ -11,7 +11,9 @@ const SHOWN_ELSEWHERE = ["scores", "classifier", "classifiers", "remaining"];
 
 const note = (text) => html("p", { class: "quiet" }, text);
 const nameOf = (floor) =>
-  Object.entries(floor).map((pair) => pair.join(" ")).join(", ") || "the whole floor";
+  Object.entries(floor)
+    .map((pair) => pair.join(" "))
+    .join(", ") || "the whole floor";
 
 /** The robot faces up. Each outcome is an arc, as dark as it is likely. */
 function drawFan({ action, outcomes, tries }, scale) {
@@ -23,7 +25,11 @@ function drawFan({ action, outcomes, tries }, scale) {
       svg("circle", { cx: x, cy: y, r: 1 + share, opacity: 0.25 + 0.6 * share }),
     ];
   });
-  return svg("g", { "--tint": actionTint(store.info.actions, action), opacity: tries ? 1 : 0.4 }, arcs);
+  return svg(
+    "g",
+    { "--tint": actionTint(store.info.actions, action), opacity: tries ? 1 : 0.4 },
+    arcs,
+  );
 }
 
 function drawFloors(fans) {
@@ -33,17 +39,32 @@ function drawFloors(fans) {
   const behind = Math.max(...likely.map(([ahead]) => -ahead * scale), 0) + 8;
   const viewBox = `-85 ${-REACH - 12} 170 ${REACH + 12 + behind}`;
   return [...Map.groupBy(fans, (fan) => nameOf(fan.floor))].map(([name, own]) => {
-    const tints = Object.entries(own[0].floor).map(([map, n]) => floorTint(store.terrain?.[map], n));
+    const tints = Object.entries(own[0].floor).map(([map, n]) =>
+      floorTint(store.terrain?.[map], n),
+    );
     const tally = ({ action, tries }) =>
-      html("li", {}, swatch(actionTint(store.info.actions, action)), `${action} `, html("b", {}, tries));
+      html(
+        "li",
+        {},
+        swatch(actionTint(store.info.actions, action)),
+        `${action} `,
+        html("b", {}, tries),
+      );
     return html(
       "figure",
       {},
-      html("figcaption", {}, tints.map((tint) => swatch(tint, "square")), name),
+      html(
+        "figcaption",
+        {},
+        tints.map((tint) => swatch(tint, "square")),
+        name,
+      ),
       svg(
         "svg",
         { class: "fan", viewBox, role: "img", "aria-label": `Outcomes on ${name}` },
-        [1, 2, 3].map((n) => svg("circle", { class: "ring", r: n * ring * scale })),
+        multiples(ring, ring / 2, 1.1 * longest).map((metres) =>
+          svg("circle", { class: "ring", r: metres * scale }),
+        ),
         svg("text", { x: Math.min(ring * scale + 2, 60), y: 3 }, `${short(ring * 100)} cm`),
         own.map((fan) => drawFan(fan, scale)),
         svg("path", { class: "body", d: "M0-5 5 6 0 3-5 6z" }),
@@ -56,21 +77,30 @@ function drawFloors(fans) {
 function drawScores({ scores = {}, remaining }) {
   const rows = Object.entries(scores ?? {}).filter(([, score]) => typeof score === "number");
   const whole = remaining ? Math.max(...rows.map(([, score]) => score)) || 1 : 1;
-  const meaning = remaining ? "Each classifier’s error; less is better" : "Chance that each classifier matters";
-  return rows.length > 0 && [
-    note(meaning),
-    rows.map(([name, score]) => [
-      html(remaining?.includes(name) === false ? "s" : "span", {}, name),
-      html("span", { class: "meter", "--share": `${(100 * score) / whole}%` }),
-      remaining ? html("span", {}, short(score)) : html("span", {}, `${Math.round(100 * score)}%`),
-    ]),
-  ];
+  const meaning = remaining
+    ? "Each classifier’s error; less is better"
+    : "Chance that each classifier matters";
+  return (
+    rows.length > 0 && [
+      note(meaning),
+      rows.map(([name, score]) => [
+        html(remaining?.includes(name) === false ? "s" : "span", {}, name),
+        html("span", { class: "meter", "--share": `${(100 * score) / whole}%` }),
+        remaining
+          ? html("span", {}, short(score))
+          : html("span", {}, `${Math.round(100 * score)}%`),
+      ]),
+    ]
+  );
 }
 
 function* factLines({ changes, borders, slopes, ...others }) {
   if (slopes) yield "It has found a slope.";
-  for (const { episode, what, factor, classes } of Array.isArray(changes) ? changes.slice(-3) : []) {
-    const change = what === "speed" ? `its speed changed by ${factor}×` : `${nameOf(classes ?? {})} changed`;
+  for (const { episode, what, factor, classes } of Array.isArray(changes)
+    ? changes.slice(-3)
+    : []) {
+    const change =
+      what === "speed" ? `its speed changed by ${factor}×` : `${nameOf(classes ?? {})} changed`;
     yield `In episode ${episode}, ${change}.`;
   }
   for (const [name, fact] of Object.entries(others)) {
@@ -81,12 +111,18 @@ function* factLines({ changes, borders, slopes, ...others }) {
 
 on("model state", () => {
   const { run, exploring } = store.model ?? {};
-  say($("#learner"), store.state.agent + (run && run === store.state.run && exploring ? ", exploring" : ""));
+  say(
+    $("#learner"),
+    store.state.agent + (run && run === store.state.run && exploring ? ", exploring" : ""),
+  );
 });
 
 on("model", ({ facts }) => {
   fill($("#scores"), drawScores(facts));
-  fill($("#facts"), [...factLines(facts)].map((line) => html("li", {}, line)));
+  fill(
+    $("#facts"),
+    [...factLines(facts)].map((line) => html("li", {}, line)),
+  );
 });
 
 refresh("health", 700, async () => {

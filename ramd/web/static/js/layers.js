@@ -47,15 +47,25 @@ refresh("layers picture health", 0, async () => {
 export function terrainLayer(maps) {
   const names = Object.keys(maps ?? {});
   if (String(names) !== String([...map.options].map(({ value }) => value))) {
-    fill(map, names.map((name) => html("option", { value: name }, name)));
+    fill(
+      map,
+      names.map((name) => html("option", { value: name }, name)),
+    );
   }
   map.hidden = !terrain.checked || names.length < 2;
   const chosen = terrain.checked && maps?.[map.value];
   if (!chosen) return { legend: terrain.checked && maps && html("span", {}, "No terrain map") };
   if (!rasters.has(chosen)) rasters.set(chosen, terrainRaster(chosen));
-  const legend = chosen.classes.slice(0, MOST_CLASSES_NAMED).map((n) =>
-    html("span", {}, swatch(floorTint(chosen, n), "square"), n === chosen.unknown ? "unseen" : `${map.value} ${n}`),
-  );
+  const legend = chosen.classes
+    .slice(0, MOST_CLASSES_NAMED)
+    .map((n) =>
+      html(
+        "span",
+        {},
+        swatch(floorTint(chosen, n), "square"),
+        n === chosen.unknown ? "unseen" : `${map.value} ${n}`,
+      ),
+    );
   return { terrain: rasters.get(chosen), legend };
 }
 
@@ -66,7 +76,8 @@ export function present() {
   const shown = layers.camera && picture;
   const isStale = shown && Date.now() - picture.at > STALE_PICTURE_MS;
   const warnings = [
-    (isStale || (layers.camera && health?.faults.camera)) && (shown ? "The picture is stale." : "No picture yet."),
+    (isStale || (layers.camera && health?.faults.camera)) &&
+      (shown ? "The picture is stale." : "No picture yet."),
     isLost && (pose ? "The robot is not seen; this is where it was." : "The robot is not seen."),
   ];
   return {

@@ -35,15 +35,28 @@ function keepFresh(layer, keys, restMs, fields, convert) {
 
 const atHeading = (layer) => () => store.layers[layer] && { heading_deg: store.layers.heading_deg };
 
-keepFresh("path", "step", 150, () => store.state.run && { pose: planOrigin() }, ({ path }) => path);
+keepFresh(
+  "path",
+  "step",
+  150,
+  () => store.state.run && { pose: planOrigin() },
+  ({ path }) => path,
+);
 keepFresh("values", "info", 600, atHeading("values"), (data) => data.values && valueRaster(data));
-keepFresh("policy", "info", 1500, atHeading("policy"), ({ arrows, spacing }) =>
-  arrows && arrows.length > 0 && [...Map.groupBy(arrows, (arrow) => arrow[3])].sort().map(([action, own]) => ({
-    action,
-    tint: actionTint(store.info.actions, action),
-    length: 0.55 * spacing,
-    poses: own.map(([x, y, heading_deg]) => ({ x, y, heading_deg })),
-  })),
+keepFresh(
+  "policy",
+  "info",
+  1500,
+  atHeading("policy"),
+  ({ arrows, spacing }) =>
+    arrows &&
+    arrows.length > 0 &&
+    [...Map.groupBy(arrows, (arrow) => arrow[3])].sort().map(([action, own]) => ({
+      action,
+      tint: actionTint(store.info.actions, action),
+      length: 0.55 * spacing,
+      poses: own.map(([x, y, heading_deg]) => ({ x, y, heading_deg })),
+    })),
 );
 
 let charted;
@@ -59,11 +72,21 @@ refresh("episode state", 500, async () => {
 function legendOf(layer, entries) {
   if (!store.layers[layer]) return null;
   if (plan[layer]) return entries(plan[layer]);
-  return html("span", {}, plan[layer] === null ? `This agent shows no ${layer}` : `No ${layer} yet`);
+  return html(
+    "span",
+    {},
+    plan[layer] === null ? `This agent shows no ${layer}` : `No ${layer} yet`,
+  );
 }
 
 const ramp = ({ low, high }) =>
-  html("span", {}, `value ${short(low)}`, html("i", { class: "ramp", "--ramp": `linear-gradient(90deg, ${RAMP})` }), short(high));
+  html(
+    "span",
+    {},
+    `value ${short(low)}`,
+    html("i", { class: "ramp", "--ramp": `linear-gradient(90deg, ${RAMP})` }),
+    short(high),
+  );
 
 const mayMoveGoal = () => accepts("set_goal") && Boolean(store.info.task?.goal);
 
@@ -95,7 +118,9 @@ export const live = {
       legend: [
         legend,
         legendOf("values", ramp),
-        legendOf("policy", (groups) => groups.map(({ action, tint }) => html("span", {}, swatch(tint), action))),
+        legendOf("policy", (groups) =>
+          groups.map(({ action, tint }) => html("span", {}, swatch(tint), action)),
+        ),
         html("span", {}, html("i", { class: "stroke" }), "trail"),
         plan.path?.length > 1 && html("span", {}, html("i", { class: "stroke dashed" }), "plan"),
       ],

@@ -7,7 +7,11 @@ import { ahead } from "./projection.js";
 const LEAST_ROBOT_PIXELS = 9;
 
 const mark = (kind, d, more = {}) =>
-  svg("g", { class: kind, ...more }, ["casing", "line"].map((c) => svg("path", { class: c, d })));
+  svg(
+    "g",
+    { class: kind, ...more },
+    ["casing", "line"].map((c) => svg("path", { class: c, d })),
+  );
 
 function circle(view, point, pixels) {
   const [u, v] = view.toPixel(point);
@@ -26,11 +30,17 @@ function arrow(view, pose, length) {
 }
 
 function grid(view) {
-  const [[left, top], [right, bottom]] = [[0, 16], [view.width - 36, view.height - 16]].map(view.toFloor);
+  const [[left, top], [right, bottom]] = [
+    [0, 16],
+    [view.width - 36, view.height - 16],
+  ].map(view.toFloor);
   const step = roundStep(70 / view.scale);
   const columns = multiples(step, left, right).map((x) => [x, view.toPixel([x, 0])[0]]);
   const rows = multiples(step, bottom, top).map((y) => [y, view.toPixel([0, y])[1]]);
-  const d = [...columns.map(([, u]) => `M${u} 0V${view.height}`), ...rows.map(([, v]) => `M0 ${v}H${view.width}`)];
+  const d = [
+    ...columns.map(([, u]) => `M${u} 0V${view.height}`),
+    ...rows.map(([, v]) => `M0 ${v}H${view.width}`),
+  ];
   return [
     svg("path", { class: "grid", d: d.join("") }),
     columns.map(([x, u]) => svg("text", { class: "tick", x: u + 3, y: view.height - 4 }, `${x} m`)),
@@ -43,12 +53,13 @@ function arenaMarks(view, { boundary, holes, safe }, reach) {
     safe?.length > 0 && [
       // No move is sent from within one move's reach of the edge.
       svg("clipPath", { id: "table" }, svg("path", { d: view.ring(safe) })),
-      reach && svg("path", {
-        class: "margin",
-        d: view.ring(safe),
-        "stroke-width": 2 * reach * view.scale,
-        "clip-path": "url(#table)",
-      }),
+      reach &&
+        svg("path", {
+          class: "margin",
+          d: view.ring(safe),
+          "stroke-width": 2 * reach * view.scale,
+          "clip-path": "url(#table)",
+        }),
       mark("safe", view.ring(safe)),
     ],
     mark("boundary", view.ring(boundary)),
@@ -57,18 +68,26 @@ function arenaMarks(view, { boundary, holes, safe }, reach) {
 }
 
 function taskMarks(view, { start, goal, light, locations = 0, spacing }, radius) {
-  const gate = (n) => view.line([-1, 1].map((side) => [start.x + n * spacing, start.y + side * radius]));
+  const gate = (n) =>
+    view.line([-1, 1].map((side) => [start.x + n * spacing, start.y + side * radius]));
   return [
-    locations > 0 && mark("marks", Array.from({ length: locations + 1 }, (_, n) => gate(n)).join("")),
+    locations > 0 &&
+      mark("marks", Array.from({ length: locations + 1 }, (_, n) => gate(n)).join("")),
     start && [
-      mark("start", circle(view, [start.x, start.y], radius * view.scale) + arrow(view, start, radius)),
+      mark(
+        "start",
+        circle(view, [start.x, start.y], radius * view.scale) + arrow(view, start, radius),
+      ),
       label(view, start, radius, "start"),
     ],
     goal && [
       mark("goal", circle(view, [goal.x, goal.y], goal.radius * view.scale)),
       label(view, goal, goal.radius, "goal"),
     ],
-    light && [mark("lamp", circle(view, [light.x, light.y], 9)), label(view, light, 9 / view.scale, "light")],
+    light && [
+      mark("lamp", circle(view, [light.x, light.y], 9)),
+      label(view, light, 9 / view.scale, "light"),
+    ],
   ];
 }
 

@@ -5,14 +5,24 @@ export function boundsOf(points) {
   return [Math.min(...xs), Math.min(...ys), Math.max(...xs), Math.max(...ys)];
 }
 
-export const cornersOf = ([left, bottom, right, top]) => [[left, bottom], [right, top]];
-export const around = ({ x, y }, metres) => [[x - metres, y - metres], [x + metres, y + metres]];
+export const cornersOf = ([left, bottom, right, top]) => [
+  [left, bottom],
+  [right, top],
+];
+export const around = ({ x, y }, metres) => [
+  [x - metres, y - metres],
+  [x + metres, y + metres],
+];
 
 /** A view that holds these bounds, with a margin. */
 export function projection([left, bottom, right, top], width, height, zoom = 1) {
   const margin = 0.055 * Math.max(right - left, top - bottom);
-  const scale = zoom * Math.min(width / (right - left + 2 * margin), height / (top - bottom + 2 * margin));
-  const [x0, y0] = [width / 2 - (scale * (left + right)) / 2, height / 2 + (scale * (bottom + top)) / 2];
+  const scale =
+    zoom * Math.min(width / (right - left + 2 * margin), height / (top - bottom + 2 * margin));
+  const [x0, y0] = [
+    width / 2 - (scale * (left + right)) / 2,
+    height / 2 + (scale * (bottom + top)) / 2,
+  ];
   const toPixel = ([x, y]) => [x0 + scale * x, y0 - scale * y];
   return {
     width,

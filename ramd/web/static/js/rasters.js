@@ -21,7 +21,10 @@ export const terrainRaster = (map) =>
   });
 
 export function valueRaster({ values, bounds }) {
-  const known = values.flat().filter((value) => value !== null).sort((a, b) => a - b);
+  const known = values
+    .flat()
+    .filter((value) => value !== null)
+    .sort((a, b) => a - b);
   if (!known.length) return false;
   // A few doomed places along the edge would otherwise take up the whole scale.
   const [low, high] = [known[Math.floor(known.length / 20)], known.at(-1)];
@@ -31,7 +34,10 @@ export function valueRaster({ values, bounds }) {
       if (value === null) return;
       const place = Math.max((value - low) / (high - low || 1), 0) * (stops.length - 1);
       const [below, above] = [stops[Math.floor(place)], stops[Math.ceil(place)]];
-      put(index, below.map((level, n) => level + (above[n] - level) * (place % 1)));
+      put(
+        index,
+        below.map((level, n) => level + (above[n] - level) * (place % 1)),
+      );
     }),
   );
   return { ...painted, low, high };

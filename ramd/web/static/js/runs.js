@@ -6,7 +6,7 @@ import { count, short, spaced } from "./format.js";
 import { framing, terrainLayer } from "./layers.js";
 import { address, command } from "./link.js";
 import { redraw } from "./stage.js";
-import { refresh, sleep, store } from "./store.js";
+import { on, refresh, sleep, store } from "./store.js";
 
 const [STEP_MS, LONGEST_REPLAY_MS, BETWEEN_EPISODES_MS] = [130, 20000, 500];
 const listed = new Map();
@@ -15,7 +15,10 @@ let playing; // A token, so that only the latest playback goes on.
 let asked = 0; // The same for answers, which may overtake one another.
 
 function runButton({ run, label, agent, started_at, finished, episodes, goals, steps }) {
-  const when = new Date(started_at * 1000).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
+  const when = new Date(started_at * 1000).toLocaleString([], {
+    dateStyle: "medium",
+    timeStyle: "short",
+  });
   return html(
     "button",
     { id: `run-${run}`, "aria-current": run === shown?.history.run, onclick: () => openRun(run) },
@@ -29,20 +32,26 @@ function runButton({ run, label, agent, started_at, finished, episodes, goals, s
 function drawList() {
   const focused = document.activeElement.id;
   const buttons = [...listed.values()].sort((a, b) => b.run - a.run).map(runButton);
-  fill($("#run-list"), buttons.length ? buttons : html("p", { class: "quiet" }, "There are none yet."));
+  fill(
+    $("#run-list"),
+    buttons.length ? buttons : html("p", { class: "quiet" }, "There are none yet."),
+  );
   if (focused.startsWith("run-")) $(`#${focused}`).focus();
   $("#older").hidden = !listed.size || listed.has(1);
 }
 
 async function list(before) {
-  for (const summary of (await command("runs", { before }))?.runs ?? []) listed.set(summary.run, summary);
+  for (const summary of (await command("runs", { before }))?.runs ?? [])
+    listed.set(summary.run, summary);
   drawList();
 }
 
 async function openRun(run) {
   stop();
   const mine = ++asked;
-  const [history, maps] = await Promise.all(["history", "terrain"].map((name) => command(name, { run })));
+  const [history, maps] = await Promise.all(
+    ["history", "terrain"].map((name) => command(name, { run })),
+  );
   if (mine !== asked || !history || !maps) return;
   shown = { history, maps: maps.terrain };
   say($("#replay-of"), `Run ${run}`);
@@ -69,7 +78,10 @@ function seek(moment) {
   const { poses, result, reward, discarded } = shown.replay;
   const [step = 0, , , , action] = poses[$("#moment").value] ?? [];
   const ending = `${spaced(result ?? "unfinished")}, reward ${short(reward)}${discarded ? ", discarded" : ""}`;
-  say($("#replaying"), `Step ${step} of ${poses.at(-1)?.[0] ?? 0}${action ? ` (${action})` : ""} · ${ending}`);
+  say(
+    $("#replaying"),
+    `Step ${step} of ${poses.at(-1)?.[0] ?? 0}${action ? ` (${action})` : ""} · ${ending}`,
+  );
   redraw();
 }
 
@@ -98,6 +110,13 @@ $("#play").onclick = () => (playing ? stop() : shown?.replay && play());
 $("#moment").oninput = ({ target }) => shown?.replay && seek(target.value);
 $("#episode").onchange = ({ target }) => shown && openEpisode(target.valueAsNumber);
 $("#older").onclick = () => list(Math.min(...listed.keys()));
+
+on("hello", () => {
+  listed.clear(); // A daemon that has come back may have another journal.
+  stop();
+  shown = undefined;
+  asked++;
+});
 
 refresh("state", 2000, async () => {
   if (store.view !== "runs") return;

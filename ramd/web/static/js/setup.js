@@ -10,9 +10,18 @@ import { accepts, on, store } from "./store.js";
 
 const CORNERS = "Drag a corner to move it, or click a side to add one there.";
 const TOOLS = {
-  boundary: ["Boundary", `Click the corners of the floor that the robot may use, in order. ${CORNERS}`],
-  holes: ["Holes", "Click around each obstacle, wider than it by the robot’s radius. Press Next hole between them."],
-  safe: ["Table edge", "On a table, click its corners. No move is sent from the shaded band, so the robot cannot fall."],
+  boundary: [
+    "Boundary",
+    `Click the corners of the floor that the robot may use, in order. ${CORNERS}`,
+  ],
+  holes: [
+    "Holes",
+    "Click around each obstacle, wider than it by the robot’s radius. Press Next hole between them.",
+  ],
+  safe: [
+    "Table edge",
+    "On a table, click its corners. No move is sent from the shaded band, so the robot cannot fall.",
+  ],
   start: ["Start", "Press where each episode begins, and drag the way that the robot faces."],
   goal: ["Goal", "Click the goal. Drag its rim to change its size."],
   light: ["Light", "Click under the lamp."],
@@ -48,9 +57,16 @@ function numberRow(place, remove) {
       drawSaving();
     };
     const step = key === "heading_deg" ? 5 : 0.01;
-    return html("label", {}, `${FIELD_NAMES[key] ?? key} `, html("input", { type: "number", step, value: place[key], onchange }));
+    return html(
+      "label",
+      {},
+      `${FIELD_NAMES[key] ?? key} `,
+      html("input", { type: "number", step, value: place[key], onchange }),
+    );
   });
-  const button = remove && html("button", { onclick: () => change(remove), "aria-label": "Remove this corner" }, "×");
+  const button =
+    remove &&
+    html("button", { onclick: () => change(remove), "aria-label": "Remove this corner" }, "×");
   return html("div", { class: "row" }, inputs, button);
 }
 
@@ -72,7 +88,9 @@ function drawSaving() {
   for (const id of ["#undo", "#revert"]) enable($(id), isChanged);
   enable($("#save"), isChanged && accepts("save_setup"));
   const obstacle = store.state?.mode === "halted" ? "Clear the emergency stop" : "Stop the run";
-  const usual = accepts("save_setup") ? "Saving writes to the configuration file, and keeps its comments." : `${obstacle} before saving.`;
+  const usual = accepts("save_setup")
+    ? "Saving writes to the configuration file, and keeps its comments."
+    : `${obstacle} before saving.`;
   say($("#saving"), outcome || usual);
   $("#saving").classList.toggle("error", isChanged && outcome !== "");
   say($("#toml"), asToml(draft));
@@ -120,7 +138,10 @@ $("#here").onclick = () =>
     add(draft, tool, [x, y].map(millimetres));
     if (tool === "start") draft.start.heading_deg = Math.round(heading_deg);
   });
-for (const [id, factor] of [["#zoom-in", 1.4], ["#zoom-out", 1 / 1.4]]) {
+for (const [id, factor] of [
+  ["#zoom-in", 1.4],
+  ["#zoom-out", 1 / 1.4],
+]) {
   $(id).onclick = () => {
     zoom *= factor;
     redraw();
@@ -131,8 +152,16 @@ on("info", ({ task }) => {
   const unused = ["goal", "light"].filter((kind) => kind !== (task?.kind ?? "goal"));
   const names = Object.keys(TOOLS).filter((name) => !unused.includes(name));
   if (!names.includes(tool)) tool = "boundary";
-  const choice = (name) => ({ type: "radio", name: "tool", onchange: () => chooseTool(name), ...(name === tool && { checked: "" }) });
-  fill($("#tools"), names.map((name) => html("label", {}, html("input", choice(name)), TOOLS[name][0])));
+  const choice = (name) => ({
+    type: "radio",
+    name: "tool",
+    onchange: () => chooseTool(name),
+    ...(name === tool && { checked: "" }),
+  });
+  fill(
+    $("#tools"),
+    names.map((name) => html("label", {}, html("input", choice(name)), TOOLS[name][0])),
+  );
   if (!undos.length) revert();
 });
 on("state link", drawSaving);

@@ -8,6 +8,7 @@ const BY_ITSELF = "The run then goes on by itself.";
 // The first that matches "mode: reason".
 const ADVICE = [
   [/^halted/, "Nothing will move until it is cleared. Make sure that all is safe first."],
+  [/^waiting: .*[;?]/, BY_ITSELF], // The reason has its own remedy.
   [/^waiting: robot/, `Check that the robot is on, charged and in range. ${BY_ITSELF}`],
   [/^waiting: camera/, `Check its cable, and that no other program has it. ${BY_ITSELF}`],
   [/^waiting: pose/, `Put the robot in clear view, with its marker uncovered. ${BY_ITSELF}`],
@@ -21,7 +22,11 @@ const ADVICE = [
   [/^paused/, "Press Resume once that is put right."],
   [/^idle: there is no/, ""],
   [/^idle/, "Start begins a run, and the robot will move."],
-  [/^running/, "Click the floor to move the goal.", () => store.view === "live" && store.info.task.goal],
+  [
+    /^running/,
+    "Click the floor to move the goal.",
+    () => store.view === "live" && store.info.task.goal,
+  ],
 ];
 
 let said;
@@ -34,7 +39,8 @@ on("state info view", () => {
   say($("#mode"), capital(mode));
   say($("#progress"), run ? `Run ${run} · episode ${episode} · step ${step}` : "");
 
-  const fits = ([pattern, , applies = () => true]) => pattern.test(`${mode}: ${reason}`) && applies();
+  const fits = ([pattern, , applies = () => true]) =>
+    pattern.test(`${mode}: ${reason}`) && applies();
   const advice = ADVICE.find(fits)?.[1] ?? "";
   const notes = mode === "idle" ? store.info.notes : [];
   const causes = new Set([mode === "halted" ? "emergency stop" : reason, ...notes].filter(Boolean));

@@ -18,7 +18,11 @@ on("step", ({ run, episode, step, before, after }) => {
   if (step > trail.step + 1) return set("gap");
   const added = (step === 1 ? [before, after] : [after]).map(({ x, y }) => [x, y]);
   if (step > trail.step) {
-    Object.assign(trail, { step, end: after, points: [...trail.points, ...added].slice(-MOST_POINTS) });
+    Object.assign(trail, {
+      step,
+      end: after,
+      points: [...trail.points, ...added].slice(-MOST_POINTS),
+    });
   }
 });
 
