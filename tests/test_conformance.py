@@ -3,14 +3,9 @@
 Those that have a wire protocol are checked beside their emulators, in their own files.
 """
 
-import builtins
 import json
-import operator
-import re
 import time
-from collections import deque
 from dataclasses import replace
-from pathlib import Path
 from types import SimpleNamespace
 
 import cv2
@@ -28,7 +23,6 @@ from ramd.sim.devices import SimCamera, SimPose, SimRobot, _Stage
 from ramd.sim.rendering import Renderer
 from ramd.testing import (
     ConformanceError,
-    EmulatedRobot,
     LoopbackBus,
     Simulation,
     check_agent,
@@ -37,7 +31,7 @@ from ramd.testing import (
     check_pose_source,
     check_robot,
 )
-from tests.rigs.devices import simulation, world
+from tests.rigs.devices import altered, simulation, world
 from tests.test_agents import HOMES
 
 POLYGONS = {"classes": {"rug": [[[0, 0], [1, 0], [1, 1]]]}}
@@ -51,10 +45,6 @@ def hosting(simulated):
     host = Host(LoopbackBus())
     host.shared((Simulation, "demo"), lambda: _Stage(simulated))
     return host
-
-
-def altered(plugin, **methods):
-    return type(f"Broken{plugin.__name__}", (plugin,), methods)
 
 
 class Toy(Robot):
@@ -144,77 +134,6 @@ def test_the_simulated_robot_and_an_unbroken_toy_conform():
 def test_a_broken_robot_fails(rule):
     with pytest.raises(ConformanceError, match=rule):
         check_toy(**BROKEN_ROBOTS[rule])
-
-
-class Board(EmulatedRobot):
-    """Runs the manual's MicroPython in a thread, with time and messages taken from trio."""
-
-    receive = None
-
-    def __init__(self, bus):
-        super().__init__(simulation())
-        self.duties, self.inbox, self.bus, self.milliseconds = {}, deque(), bus, 0
-        self.is_plugged_in = True
-
-    def unplug(self):
-        self.is_plugged_in = False
-
-    def tick(self, seconds):
-        return tuple((self.duties.get(n, 0) - self.duties.get(n + 1, 0)) / 65535 for n in (2, 4))
-
-    def sleep_ms(self, milliseconds):
-        self.milliseconds += milliseconds
-        trio.from_thread.run_sync(self.advance, milliseconds / 1000)
-        trio.from_thread.run_sync(self.clock.jump, milliseconds / 1000)
-
-    def run(self):
-        def check_msg():
-            if self.inbox and self.is_plugged_in:
-                message = self.inbox.popleft()
-                client.callback(message.topic.encode(), message.payload)
-
-        client = SimpleNamespace(
-            set_callback=lambda callback: setattr(client, "callback", callback),
-            connect=list,
-            subscribe=lambda topic: self.bus.subscribe(topic.decode(), self.inbox.append),
-            check_msg=check_msg,
-            publish=lambda topic, text: trio.from_thread.run_sync(
-                self.bus.publish, topic.decode(), text.encode()
-            ),
-        )
-        stand_in = SimpleNamespace(
-            Pin=int,
-            PWM=lambda pin, **_: SimpleNamespace(
-                duty_u16=lambda duty: self.duties.update({pin: duty})
-            ),
-            WDT=lambda timeout: SimpleNamespace(feed=trio.from_thread.check_cancelled),
-            reset=list,
-            MQTTClient=lambda *_, **__: client,
-            ticks_ms=lambda: self.milliseconds,
-            ticks_add=operator.add,
-            ticks_diff=operator.sub,
-            sleep_ms=self.sleep_ms,
-        )
-        page = (Path(__file__).parents[1] / "docs/mqtt-robot.md").read_text()
-        imports = {"__import__": lambda name, *_: json if name == "json" else stand_in}
-        exec(
-            re.search(r"```python\n(.*?)```", page, re.DOTALL)[1],
-            {"__builtins__": vars(builtins) | imports},
-        )
-
-
-def test_the_mqtt_robot_conforms_with_the_manuals_micropython_at_the_far_end():
-    host = Host(LoopbackBus())
-    board, plugin = Board(host.bus), registry.ROBOTS.load("mqtt")
-    board.clock = trio.testing.MockClock()
-
-    async def switch_on(_):
-        if not board.milliseconds:
-            trio.lowlevel.spawn_system_task(trio.to_thread.run_sync, board.run)
-            await trio.sleep(0.01)
-
-    keys = {"topic": "robots/rover"}
-    check_robot(altered(plugin, open=switch_on), keys, board, host=host, clock=board.clock)
 
 
 def test_both_cameras_conform_and_broken_ones_fail(tmp_path):

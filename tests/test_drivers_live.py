@@ -135,8 +135,6 @@ def test_an_rcx_rolls_down_the_track_by_its_rotation_sensor(tmp_path, port):
         with daemon(tmp_path, port, line.simulation, changes) as (rig, process):
             assert complete_a_run(rig, 1) == ["goal"]
             assert rig.steps[-1]["after"]["x"] >= 0.18
-            # The first step is not charged for the half second that starting takes.
-            assert rig.steps[0]["reward"] > -16
             kill_in_mid_move(rig, process, 0.5 + 0.02)
 
 

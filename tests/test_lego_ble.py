@@ -1,5 +1,6 @@
 """The hub's driver, through bleak's own BlueZ backend, against an emulated hub on a private bus."""
 
+from contextlib import suppress
 from types import SimpleNamespace
 
 import pytest
@@ -175,13 +176,17 @@ async def test_a_link_that_a_dead_process_left_is_dropped(air):
 
 
 @pytest.mark.trio
-async def test_lost_replies_and_writes_that_hang_meet_their_deadlines(air, monkeypatch):
+async def test_lost_or_corrupt_replies_and_writes_that_hang_meet_their_deadlines(air, monkeypatch):
     async with opened(LegoRobot, address=air.address) as robot:
         with monkeypatch.context() as patch:
             patch.setattr(driver, "REPLY_SECONDS", 0.05)
             air.faults.drop = 1
             with pytest.raises(DeviceError, match="does not answer"):
                 await robot.sense()
+            air.faults = Faults(corrupt=1)
+            for _ in range(5):  # There is no checksum, so some changes cannot be noticed.
+                with suppress(DeviceError):
+                    assert 0 <= (await robot.sense()).battery_percent <= 100
             patch.setattr(radio, "WRITE_SECONDS", 0.05)
             air.hangs = True
             with pytest.raises(DeviceError, match="does not respond"):

@@ -5,8 +5,10 @@ import trio
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ramd.plugin import DeviceError, Host, Move, Pose
+from ramd.plugin import Arena, DeviceError, Host, Move, Pose, TrackTask
 from ramd.testing import Faults, LoopbackBus, SerialLine, check_pose_source, check_robot
+from ramd.world.steps import Observation
+from ramd.world.tasks import Moment
 from ramd_rcx import protocol, tower
 from ramd_rcx.driver import RcxPose, RcxRobot
 from ramd_rcx.emulator import EmulatedRcx
@@ -100,7 +102,10 @@ def test_the_rotation_sensor_conforms_and_keeps_its_count_when_reopened(line):
 
 
 @pytest.mark.trio
-async def test_rolling_moves_change_power_without_a_gap_and_the_brick_ends_the_last(line):
+async def test_rolling_moves_change_power_without_a_gap_and_the_brick_ends_the_last(
+    line, monkeypatch
+):
+    monkeypatch.setattr(tower, "REPLY_SECONDS", 30)  # A slow computer must cause no retry.
     brick, host = line.device, Host(LoopbackBus())
     sensor = opened(RcxPose, host, port=line.path, metres_per_count=0.001)
     robot = RcxRobot(RcxRobot.settings_type(port=line.path, **ONE_MOTOR), host)
@@ -122,8 +127,15 @@ async def test_rolling_moves_change_power_without_a_gap_and_the_brick_ends_the_l
         brick.press_run()
         await trio.sleep(0.02)
         assert ((await source.read()).pose.x, line.simulation.is_moving) == (0, False)
+        monkeypatch.setattr(tower, "REPLY_SECONDS", 0.2)
         lose_one_reply(brick, Op.READ)
         assert (await source.read(), "loses replies" in source.why_unseen) == (None, True)
+
+
+def test_a_track_step_is_not_charged_for_the_time_that_starting_takes():
+    task = TrackTask(start=Pose(0, 0, 0), locations=3, spacing=0.1, goal_seconds=1)
+    seen = [Observation(Pose(x, 0, 0), time=t) for x, t in [(0, 0), (0.01, 0.6), (0.1, 1.5)]]
+    assert task.judge(Arena([(-1, -1), (1, -1), (0, 1)]), seen, Moment(1)).reward == 0
 
 
 @pytest.mark.trio

@@ -54,7 +54,7 @@ async def listening(port, **keys):
 @pytest.mark.parametrize("how", ["vanishes", "freezes", "zero"])
 def test_it_conforms_however_a_hidden_object_shows(port, how):
     with UdpStream(EmulatedTracker(simulation()), port) as stream:
-        stream.faults = Faults(drop=0.2, delay_seconds=0.01)
+        stream.faults = Faults(split=True, drop=0.2, delay_seconds=0.01)
         hide = lambda: setattr(stream.device, "hidden", how)  # noqa: E731
         check_pose_source(ViconPose, KEYS | {"port": port}, stream.simulation, hide)
 

@@ -6,7 +6,7 @@ import time
 from typing import Literal, Self
 
 from ramd.testing import EmulatedDevice, Line, Simulation
-from ramd_vicon.protocol import Datagram, Placement, encode
+from ramd_vicon.protocol import Datagram, Placement, decode, encode
 
 HEIGHT_MILLIMETRES, JITTER_MILLIMETRES = 80, 0.05
 WAND = Placement(-500, -500, 20, 0, 0, 0)
@@ -64,3 +64,8 @@ class UdpStream(Line[EmulatedTracker]):
 
     def write(self, data: bytes) -> None:
         self._socket.sendto(data, self._address)
+
+    def split(self, message: bytes) -> list[bytes]:
+        """A datagram for each object, as when a frame is too large for one."""
+        frame, objects = decode(message) or (0, {})
+        return [encode(Datagram(frame, {name: objects[name]})) for name in objects] or [message]

@@ -25,7 +25,7 @@ SPLIT_SECONDS = 0.003
 class Faults:
     """What happens to the device's messages. Change them at any time."""
 
-    split: bool = False  # Each arrives byte by byte.
+    split: bool = False  # Each arrives in pieces: on most lines, byte by byte.
     delay_seconds: float = 0
     drop: float = 0  # The share that is lost.
     corrupt: float = 0  # The share that has one byte changed.
@@ -37,10 +37,9 @@ class _Wire:
     def __init__(self) -> None:
         self._pieces = deque[tuple[float, bytes]]()
 
-    def put(self, data: bytes, leaves_at: float, byte_seconds: float) -> None:
+    def put(self, pieces: list[bytes], leaves_at: float, seconds_each: float) -> None:
         due = max(leaves_at, self._pieces[-1][0]) if self._pieces else leaves_at
-        pieces = [bytes([byte]) for byte in data] if byte_seconds else [data]
-        self._pieces.extend((due + n * byte_seconds, each) for n, each in enumerate(pieces, 1))
+        self._pieces.extend((due + n * seconds_each, each) for n, each in enumerate(pieces, 1))
 
     def arrived(self, now: float) -> Iterator[bytes]:
         while self._pieces and self._pieces[0][0] <= now:
@@ -81,6 +80,9 @@ class Line(ABC, Generic[D]):
     def write(self, data: bytes) -> None:
         """To the host, without blocking."""
 
+    def split(self, message: bytes) -> list[bytes]:
+        return [bytes([byte]) for byte in message]
+
     def _serve(self) -> None:
         device, inward, outward, then = self.device, _Wire(), _Wire(), time.monotonic()
         while not self._closing.is_set():
@@ -88,7 +90,7 @@ class Line(ABC, Generic[D]):
             device.advance(now - then)
             then = now
             if heard and self.is_plugged_in:
-                inward.put(heard, now, device.byte_seconds)
+                inward.put(self._pieces(heard, device.byte_seconds), now, device.byte_seconds)
             for piece in inward.arrived(now):
                 device.receive(piece)
                 if device.echoes:
@@ -103,8 +105,11 @@ class Line(ABC, Generic[D]):
         if self._random.random() < faults.corrupt:
             data[self._random.randrange(len(data))] ^= self._random.randrange(1, 256)
         if self._random.random() >= faults.drop and self.is_plugged_in:
-            byte_seconds = max(self.device.byte_seconds, SPLIT_SECONDS * faults.split)
-            wire.put(bytes(data), now + faults.delay_seconds, byte_seconds)
+            pace = max(self.device.byte_seconds, SPLIT_SECONDS * faults.split)
+            wire.put(self._pieces(bytes(data), pace), now + faults.delay_seconds, pace)
+
+    def _pieces(self, data: bytes, pace: float) -> list[bytes]:
+        return self.split(data) if pace else [data]
 
 
 class SerialLine(Line[D]):

@@ -43,3 +43,7 @@ def on_the_air(hub, **options):
         for name, value in bluez.environment.items():
             patch.setenv(name, value)
         yield bluez
+
+
+def altered(plugin, **methods):
+    return type(f"Altered{plugin.__name__}", (plugin,), methods)
