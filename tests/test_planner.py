@@ -167,6 +167,7 @@ def test_the_kernel_lets_other_threads_run(monkeypatch):
     def solve():
         for _ in range(200):
             if not seen_inside.is_set():
+                planner.restart()
                 list(planner.solve(world.model, sweeps=1))
 
     planner_module.compile_kernels()
@@ -215,3 +216,22 @@ def test_turns_either_side_of_a_half_circle_are_not_averaged_to_none():
     turns = np.random.default_rng(0).normal(np.pi, 0.05, 2000)
     model = tallied(Outcome(0, 0, (turn + np.pi) % (2 * np.pi) - np.pi) for turn in turns)
     assert np.abs(model.offsets[:, 2]).min() > 2.8
+
+
+def test_a_grid_with_more_tiles_in_a_row_than_a_word_has_bits_is_solved():
+    world = random_world(3, outcomes=3)
+    board = world.board((530, 5, 4), 0.95)
+    np.testing.assert_allclose(solved(board, world.model), exact(board, world.model), atol=1e-3)
+
+
+def test_an_unchanged_model_costs_no_work_and_a_small_change_little():
+    world = random_world(1)
+    planner = Planner(world.board((80, 60, 12), 1))
+    list(planner.solve(world.model))
+    cold = planner.multiply_adds
+    list(planner.solve(world.model))
+    assert planner.multiply_adds == cold
+    model = [list(floor) for floor in world.model]
+    model[0][0] = ActionModel(model[0][0].offsets[1:], np.full(49, 1 / 49))
+    list(planner.solve(model))
+    assert cold < planner.multiply_adds < 1.8 * cold

@@ -1,5 +1,6 @@
 """A task and its arena, laid on a grid."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -10,7 +11,7 @@ from numpy.typing import NDArray
 
 from ramd.world.arena import Arena, Floats, Mask
 from ramd.world.grid import Grid
-from ramd.world.tasks import Goal, GoalTask
+from ramd.world.tasks import GoalTask
 from ramd.world.terrain import Classes
 
 NO_FLOOR = -1
@@ -37,6 +38,7 @@ class Board:
     lowest_value: float
     highest_value: float
     discount: float
+    step_cost: float = math.inf  # About what one more step loses.
 
     @cached_property
     def floors(self) -> list[int]:
@@ -57,7 +59,7 @@ class Board:
         movable = arena.may_move_from(x, y)
         headings = grid.angles()
         facing = np.clip(0.5 + task.facing_depth(headings) / grid.heading_step, 0, 1)
-        in_goal = _in_goal(task.goal, grid, inside)[None] * facing
+        in_goal = _in_goal(task.goal.depth(x, y), grid, inside)[None] * facing
         reward, goes_on = task.prospects(in_goal, inside, movable)
         classes = terrain.of(x[None], y[None], headings).astype(np.int32)
         rows, columns = grid.locate(arena.inner_edges[:, 0::2], arena.inner_edges[:, 1::2])
@@ -71,25 +73,26 @@ class Board:
             lowest_value=min(goal, out_value, 0) + task.max_steps * min(step, 0),
             highest_value=max(goal, out_value, step / (1 - discount) if step > 0 else step),
             discount=discount,
+            step_cost=abs(step) + (1 - discount) * abs(goal),
         )
 
 
 def _inside(arena: Arena, grid: Grid, x: Floats, y: Floats) -> Mask:
     """The nodes in bounds. A hole so small that it misses every node claims the nearest."""
     inside = arena.contains(x, y)
-    for hole in map(shapely.Polygon, arena.holes):
-        left, bottom, right, top = hole.bounds
-        if right - left < 2 * grid.cell_width and top - bottom < 2 * grid.cell_height:
-            centre = hole.representative_point()
+    for hole in arena.holes:
+        width, height = (max(along) - min(along) for along in zip(*hole, strict=True))
+        if width < 2 * grid.cell_width and height < 2 * grid.cell_height:
+            centre = shapely.Polygon(hole).representative_point()
             row, column = np.rint(grid.locate(np.array(centre.x), np.array(centre.y))).astype(int)
             if 0 <= row < grid.rows and 0 <= column < grid.columns:
                 inside[row, column] = False
     return inside
 
 
-def _in_goal(goal: Goal, grid: Grid, inside: Mask) -> Floats:
+def _in_goal(depth: Floats, grid: Grid, inside: Mask) -> Floats:
     """The share of each cell that the goal covers. However small, it fills the nearest cell."""
-    depth = np.where(inside, goal.depth(*grid.nodes()), -np.inf)
+    depth = np.where(inside, depth, -np.inf)
     share = np.clip(0.5 + depth / max(grid.cell_width, grid.cell_height), 0, 1)
     share.flat[depth.argmax()] = 1
     return np.asarray(share)

@@ -1,45 +1,46 @@
-"""A board and a model's stencils, arranged in memory for the sweep kernel."""
+"""A board and a model's stencils, arranged in memory for the sweep kernel.
+
+These are plain tuples, which numba takes in far more quickly than named ones.
+"""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ramd.planning import tiles
 from ramd.planning.board import NO_FLOOR, Board
+from ramd.planning.staleness import Readers, readers_of
 from ramd.planning.stencils import Stencils
-from ramd.planning.walls import Masks, Walls, trace
+from ramd.planning.walls import Jumps, Masks, Walls, list_jumps, trace
 from ramd.world.jit import kernel
 
 Float32s = NDArray[np.float32]
 
+# The board, rounded up to whole tiles. Like it, they have one heading or all.
+Ground = tuple[
+    Masks,  # [heading, tile row, tile column, class]: the cells of that class
+    Float32s,  # [heading, cell]: the reward
+    Float32s,  # The carry, likewise.
+    np.float32,  # The value of leaving.
+    np.float32,  # The lowest value.
+]
 
-class Ground(NamedTuple):
-    """The board, rounded up to whole tiles. Like it, they have one heading or all."""
+# What depends on how far a move can go.
+Margin = tuple[
+    int,  # The reach: so many cells of padding lie around the board.
+    Float32s,  # [heading, row, column], flat: the value of arriving at each node
+]
 
-    members: Masks  # [heading, tile row, tile column, class]: the cells of that class
-    reward: Float32s  # [heading, cell]
-    carry: Float32s
-    out_value: np.float32
-    lowest_value: np.float32
-
-
-class Margin(NamedTuple):
-    """What depends on how far a move can go: `reach` cells of padding lie around the board."""
-
-    reach: int
-    arrivals: Float32s  # [heading, row, column], flat: the value of arriving at each node
-
-
-class Taps(NamedTuple):
-    """Every stencil, end to end in the order class, action, heading."""
-
-    first: NDArray[np.uint32]
-    offsets: NDArray[np.int32]  # from a node in the first plane of `arrivals` to the target
-    slots: NDArray[np.uint32]  # where `Walls` keeps the move in rows and columns
-    weights: Float32s
-    bonus: Float32s  # [class, action]
+# Every stencil, end to end in the order class, action, heading.
+Taps = tuple[
+    NDArray[np.uint32],  # Each stencil's first tap.
+    NDArray[np.int32],  # From a node in the margin's first plane to the tap's lower node.
+    Float32s,  # The weights, of each tap's lower and upper node in turn.
+    Float32s,  # [class, action]: the bonus
+    Readers,
+    Jumps,
+]
 
 
 def tiled_shape(board: Board) -> tuple[int, int]:
@@ -58,7 +59,7 @@ def lay_ground(board: Board) -> Ground:
     counts = len(board.classes), rows // tiles.HEIGHT, columns // tiles.WIDTH
     members = np.zeros((*counts, board.classes.max() + 1), np.uint32)
     _mark_members(board.classes, members)
-    return Ground(
+    return (
         members,
         whole_tiles(board.reward, board.out_value),
         whole_tiles(board.carry, 0),
@@ -75,28 +76,31 @@ def _mark_members(classes: NDArray[np.int32], members: Masks) -> None:
             members[heading, y // tiles.HEIGHT, x // tiles.WIDTH, floor] |= bit
 
 
+@kernel
 def lay_margin(ground: Ground, values: Float32s, reach: int) -> Margin:
+    _, rewards, carries, out_value, _ = ground
     headings, rows, columns = values.shape
-    shape = headings, rows + 2 * reach, columns + 2 * reach
-    arrivals = np.full(shape, ground.out_value, np.float32)
-    inner = arrivals[:, reach : reach + rows, reach : reach + columns]
-    np.multiply(values, ground.carry.reshape(-1, rows, columns), out=inner)
-    inner += ground.reward.reshape(-1, rows, columns)
-    return Margin(reach, arrivals.ravel())
+    arrivals = np.full((headings, rows + 2 * reach, columns + 2 * reach), out_value, np.float32)
+    for heading in range(headings):
+        for y in range(rows):
+            reward = rewards[heading % len(rewards), y * columns :]
+            carry = carries[heading % len(carries), y * columns :]
+            line, standing = arrivals[heading, reach + y, reach:], values[heading, y]
+            for x in range(columns):
+                line[x] = reward[x] + carry[x] * standing[x]
+    return reach, arrivals.reshape(-1)
 
 
 def lay_taps(
-    board: Board, reach: int, walls: Walls, stencils: Sequence[Stencils], bonus: Float32s
+    board: Board, ground: Ground, walls: Walls, stencils: Sequence[Stencils], bonus: Float32s
 ) -> tuple[Taps, Walls]:
-    """The stencils, addressed within a margin of this reach, and walls that cover them."""
+    """The stencils, addressed within the walls' margin, and walls that cover them."""
+    reach = len(walls[0]) // 2
     rows, columns = (size + 2 * reach for size in tiled_shape(board))
-    heading, dy, dx = targets = np.hstack([each.targets for each in stencils])
-    walls, slots = trace(walls, board, targets[1:])
-    taps = Taps(
-        np.cumsum(np.concatenate([[0], *(each.counts for each in stencils)]), dtype=np.uint32),
-        (heading * rows + dy) * columns + dx,
-        slots,
-        np.concatenate([each.weights for each in stencils]),
-        bonus,
-    )
-    return taps, walls
+    counts, targets, weights, _, _ = zip(*stencils, strict=True)
+    first, joined = np.concatenate([[0], *counts]).cumsum(dtype=np.uint32), np.concatenate(targets)
+    walls, slots = trace(walls, board, joined)
+    offsets = (joined[:, 0] * rows + joined[:, 1]) * columns + joined[:, 2]
+    readers = readers_of(first, joined, board.grid.headings)
+    jumps = list_jumps(walls, ground[0], first, slots, len(bonus))
+    return (first, offsets, np.concatenate(weights).ravel(), bonus, readers, jumps), walls

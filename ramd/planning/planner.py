@@ -1,28 +1,31 @@
 """Value iteration on one board, for a model that changes a little from call to call."""
 
 import math
-from collections.abc import Generator, Sequence
+from collections.abc import Generator
 
 import numpy as np
 
-from ramd.planning.board import NO_FLOOR, Board
+from ramd.planning.board import Board
+from ramd.planning.front import distances_from_the_goal, waits_for
 from ramd.planning.layout import Float32s, Margin, lay_ground, lay_margin, lay_taps, tiled_shape
 from ramd.planning.lookahead import interpolate
 from ramd.planning.model import ActionModel, Model, Projection
+from ramd.planning.staleness import Staleness, mark_floors
 from ramd.planning.stencils import Stencils, project
-from ramd.planning.sweep import schedules, sweep
+from ramd.planning.sweep import schedule_for, sweep
 from ramd.planning.walls import no_walls_yet
-from ramd.world.arena import Bounds, Floats
+from ramd.world.arena import Bounds
 from ramd.world.grid import Grid
 
-# Of the largest reward. A step usually costs twenty times as much.
-TOLERANCE = 5e-4
+# The change that a tile may keep to itself, which is also about the largest error. It is a share
+# of the largest reward or, where steps are cheap, of the cost of this many.
+TOLERANCE, STEPS_IN_THE_STAKES = 1e-4, 100
+# Where it takes this many sweeps, changes fade slowly, and each foretells this many more.
+SLOW_SWEEPS, STRICTER = 120, 40
 # Of the largest value: below this, float32 shows rounding and not progress.
-ROUNDING = 5e-7
-# A slowly fading error can hide under a quickly fading one, so never assume better than this.
-LEAST_RATIO = 0.8
+ROUNDING = 2e-6
 MOST_SWEEPS = 10_000
-# Multiply-adds between two chances to cancel: at most about 10 ms.
+# Multiply-adds between two chances to cancel: about 5 ms.
 CHUNK = 100_000_000
 
 
@@ -32,23 +35,31 @@ class Planner:
     def __init__(
         self, board: Board, projection: Projection = "interpolate", tolerance: float = TOLERANCE
     ) -> None:
-        self.board, self._tolerance = board, tolerance
-        self._projection = projection
-        self._ground = lay_ground(board)
-        self._schedules = schedules(board.grid)
-        shape = board.grid.headings, *tiled_shape(board)
-        self._values = np.empty(shape, np.float32)
+        self.board, self._projection = board, projection
+        self.multiply_adds = 0
+        self._ground, self._schedule = lay_ground(board), schedule_for(board.grid)
+        self._distances = distances_from_the_goal(self._ground)
+        self._values = np.empty((board.grid.headings, *tiled_shape(board)), np.float32)
         self._stencils: dict[ActionModel, Stencils] = {}
+        tiles = board.grid.headings, *self._ground[0].shape[1:3]
+        self._staleness: Staleness = np.zeros(tiles[:2], np.uint64), np.zeros(tiles, np.float32)
+        stakes = max(abs(board.highest_value), abs(board.out_value))
+        usual = tolerance * min(stakes, STEPS_IN_THE_STAKES * board.step_cost)
+        rounding = ROUNDING * max(board.highest_value, -board.lowest_value)
+        self._threshold, self._strict = (
+            float(max(each, rounding)) for each in (usual, usual / STRICTER)
+        )
         self.restart()
 
-    def restart(self, value: float | None = None) -> None:
-        """Forget the last solution. By default start low: values rise much faster than they fall.
+    def restart(self) -> None:
+        """Forget the last solution, and start low: values rise much faster than they fall.
 
         A value rises as soon as one action improves, but falls by only one step's cost each sweep
         while the robot can still drive in circles among values that are too high.
         """
-        self._values.fill(self.board.out_value if value is None else value)
+        self._values.fill(self.board.out_value)
         self._margin: Margin | None = None
+        self._solved: dict[int, tuple[ActionModel, ...]] = {}
 
     def values(self) -> Float32s:
         """A read-only copy of the value of standing at each node, [heading, row, column]."""
@@ -56,16 +67,14 @@ class Planner:
         values.flags.writeable = False
         return values
 
-    def value_map(self) -> Floats:
-        """The best value at each place, and NaN where the robot cannot stand."""
-        return np.where(self.board.classes[0] == NO_FLOOR, np.nan, self.values().max(axis=0))
-
     def solve(self, model: Model, sweeps: int = MOST_SWEEPS) -> Generator[None, None, int]:
         """Iterate to the fixed point, yielding between chunks. Returns the sweeps that it took.
 
-        It may be abandoned at any yield, and called again later.
+        Sweeps are counted once the front has reached every tile. It may be abandoned at any yield,
+        and called again later.
         """
-        if len(model) <= self.board.classes.max():
+        members, stale, headings = self._ground[0], self._staleness[0], len(self._values)
+        if len(model) < members.shape[3]:
             raise ValueError("the model lacks some of the board's classes")
         beliefs = [belief for floor in model for belief in floor]
         self._stencils = {
@@ -74,42 +83,28 @@ class Planner:
         }
         stencils = [self._stencils[belief] for belief in beliefs]
         reach = max(each.reach for each in stencils)
-        if self._margin is None or reach > self._margin.reach:
+        if self._margin is None or reach > self._margin[0]:
             self._margin = lay_margin(self._ground, self._values, reach)
-            self._walls = no_walls_yet(self._ground.members.shape[1:3], reach)
+            self._walls = no_walls_yet(members.shape[1:3], reach)
         bonus = np.array([[belief.bonus for belief in floor] for floor in model], np.float32)
-        taps, self._walls = lay_taps(self.board, self._margin.reach, self._walls, stencils, bonus)
-        memory = self._values, self._ground, self._margin, self._walls, taps
+        taps, self._walls = lay_taps(self.board, self._ground, self._walls, stencils, bonus)
+        solved, self._solved = self._solved, dict(enumerate(map(tuple, model)))
+        mark_floors(stale, members, np.array([solved.get(n) != f for n, f in self._solved.items()]))
 
-        work_per_heading = self._values[0].size * len(taps.weights) / len(model) / len(self._values)
-        headings_per_chunk = max(1, int(CHUNK / max(work_per_heading, 1)))
-        work, changes = 0.0, list[float]()
-        while len(changes) < sweeps and not self._has_converged(changes):
-            schedule, change = self._schedules[len(changes) % 2], 0.0
-            for start in range(0, len(schedule), headings_per_chunk):
-                chunk = schedule[start : start + headings_per_chunk]
-                change = max(change, sweep(*memory, chunk))
-                if (work := work + len(chunk) * work_per_heading) > CHUNK / 2:
-                    work = 0
-                    yield
-            changes.append(change)
-        return len(changes)
-
-    def _has_converged(self, changes: Sequence[float]) -> bool:
-        """Whether all the changes still to come, as a geometric series, are within tolerance.
-
-        The discount bounds the series' ratio, but at 1 it says nothing, so the ratio is measured.
-        """
-        board = self.board
-        if changes and changes[-1] <= ROUNDING * max(board.highest_value, -board.lowest_value):
-            return True
-        if len(changes) < 4:
-            return False
-        # Successive sweeps run in opposite directions, so compare like with like.
-        ratio = math.sqrt(max(changes[-1] / changes[-3], changes[-2] / changes[-4]))
-        allowed = self._tolerance * max(abs(board.highest_value), abs(board.out_value))
-        ratio = max(ratio, LEAST_RATIO)
-        return changes[-1] * ratio <= allowed * (1 - ratio)
+        memory = self._values, self._ground, self._margin, taps, self._staleness
+        waits = waits_for(self._distances, stencils)
+        head_start = math.ceil(waits.max())
+        turn, last = 0, (head_start + sweeps) * headings
+        while True:
+            turn, work = sweep(*memory, waits, self._schedule, (turn, last), self._threshold, CHUNK)
+            self.multiply_adds += work
+            taken = max(math.ceil(turn / headings) - head_start, 0)
+            if not stale.any() and taken > SLOW_SWEEPS and self._threshold > self._strict:
+                self._threshold = self._strict
+                mark_floors(stale, members, np.ones(len(model), np.bool_))
+            if turn == last or not stale.any():
+                return taken
+            yield
 
 
 def compile_kernels() -> None:

@@ -1,4 +1,8 @@
-"""Outcomes, projected onto the grid: for each heading, weighted offsets from the robot's node."""
+"""Outcomes, projected onto the grid: for each heading, weighted offsets from the robot's node.
+
+A tap is two nodes, one above the other, with a weight each. Interpolation nearly always gives both,
+and a tile's rows then serve twice for each time that they are loaded.
+"""
 
 import math
 from typing import NamedTuple
@@ -11,35 +15,30 @@ from ramd.world.arena import Floats
 from ramd.world.grid import Grid
 from ramd.world.jit import kernel
 
+Ints = NDArray[np.int32]
+
 
 class Stencils(NamedTuple):
     """One action model's taps, grouped by the heading that the robot starts with."""
 
-    counts: NDArray[np.int32]  # taps for each heading
-    targets: NDArray[np.int32]  # [3, tap]: final heading, rows moved, columns moved
-    weights: NDArray[np.float32]
+    counts: Ints  # taps for each heading
+    targets: Ints  # [tap, 3]: final heading, rows moved to the lower node, columns moved
+    weights: NDArray[np.float32]  # [tap, 2]
     reach: int  # the most rows or columns that any tap moves
+    stride: float  # the cells that it moves on average, when it starts along a row
 
 
 def project(model: ActionModel, grid: Grid, projection: Projection) -> Stencils:
-    counts, targets, weights = _project(
-        np.ascontiguousarray(model.offsets, np.float64),
-        np.ascontiguousarray(model.tilt, np.float64),
-        np.ascontiguousarray(model.weights, np.float64),
-        grid.shape,
-        (grid.heading_step, grid.cell_height, grid.cell_width),
-        projection == "nearest",
+    return Stencils(
+        *_project(
+            np.ascontiguousarray(model.offsets, np.float64),
+            np.ascontiguousarray(model.tilt, np.float64),
+            np.ascontiguousarray(model.weights, np.float64),
+            grid.shape,
+            (grid.heading_step, grid.cell_height, grid.cell_width),
+            projection == "nearest",
+        )
     )
-    return Stencils(counts, targets, weights, int(np.abs(targets[1:]).max(initial=0)))
-
-
-@kernel
-def _split(position: float, nearest: bool) -> tuple[int, float]:
-    """The node at or below `position`, and the share that goes to the node above it."""
-    if nearest:
-        return math.floor(position + 0.5), 0.0
-    below = math.floor(position)
-    return below, position - below
 
 
 @kernel
@@ -50,48 +49,80 @@ def _project(
     shape: tuple[int, int, int],
     spacing: tuple[float, float, float],
     nearest: bool,
-) -> tuple[NDArray[np.int32], NDArray[np.int32], NDArray[np.float32]]:
-    headings, rows, columns = shape
-    heading_step, cell_height, cell_width = spacing
-    longest = 0.0
-    for index in range(len(weights)):
-        longest = max(longest, math.hypot(offsets[index, 0], offsets[index, 1]))
-    longest += math.hypot(tilt[0, 0], tilt[0, 1]) + math.hypot(tilt[1, 0], tilt[1, 1])
-    # Anything longer than the grid leaves it from every node, so it may as well be that long.
-    row_reach = min(int(longest / cell_height) + 1, rows)
-    column_reach = min(int(longest / cell_width) + 1, columns)
-    tap_at = np.zeros((headings, 2 * row_reach + 1, 2 * column_reach + 1), np.int32)
-
-    most = 8 * len(weights) * headings
-    counts = np.zeros(headings, np.int32)
-    targets = np.empty((3, most), np.int32)
-    shares = np.zeros(most, np.float32)
-    total = 0
-    for heading in range(headings):
-        first = total
-        cos, sin = math.cos(heading * heading_step), math.sin(heading * heading_step)
-        for index in range(len(weights)):
-            ahead = offsets[index, 0] + cos * tilt[0, 0] + sin * tilt[1, 0]
-            left = offsets[index, 1] + cos * tilt[0, 1] + sin * tilt[1, 1]
-            angle = offsets[index, 2] + cos * tilt[0, 2] + sin * tilt[1, 2]
-            turn, turn_share = _split(heading + angle / heading_step, nearest)
-            row, row_share = _split((ahead * sin + left * cos) / cell_height, nearest)
-            column, column_share = _split((ahead * cos - left * sin) / cell_width, nearest)
-            for corner in range(8):
-                turns, up, right = corner >> 2, corner >> 1 & 1, corner & 1
-                share = weights[index] * (turn_share if turns else 1 - turn_share)
-                share *= row_share if up else 1 - row_share
-                share *= column_share if right else 1 - column_share
-                if share < 1e-12:
-                    continue
-                final = (turn + turns) % headings
-                dy = max(-row_reach, min(row + up, row_reach))
-                dx = max(-column_reach, min(column + right, column_reach))
-                slot = final, dy + row_reach, dx + column_reach
-                if tap_at[slot] <= first:  # Empty, or left by an earlier heading.
-                    targets[0, total], targets[1, total], targets[2, total] = final, dy, dx
-                    total += 1
-                    tap_at[slot] = total
-                shares[tap_at[slot] - 1] += share
+) -> tuple[Ints, Ints, NDArray[np.float32], int, float]:
+    headings, outcomes = shape[0], len(weights)
+    counts, most = np.zeros(headings, np.int32), 4 * outcomes * headings
+    targets, shares = np.empty((most, 3), np.int32), np.empty((most, 2), np.float32)
+    landings, box, total, reach = np.empty((3, outcomes)), np.zeros(0), 0, 0
+    stride = 0.0
+    for heading in range(headings if outcomes else 0):
+        _land(offsets, tilt, heading, shape, spacing, nearest, landings)
+        for index in range(outcomes if heading == 0 else 0):
+            stride += weights[index] * math.hypot(landings[1, index], landings[2, index])
+        (turn, turns), (bottom, rows) = _span(landings[0]), _span(landings[1])
+        left, columns = _span(landings[2])
+        rows += 1  # For the upper node of a tap at the top.
+        if len(box) < turns * columns * rows:
+            box = np.zeros(2 * turns * columns * rows)
+        for index in range(outcomes):
+            h, y, x = (
+                landings[0, index] - turn,
+                landings[1, index] - bottom,
+                landings[2, index] - left,
+            )
+            for corner in range(4):
+                over, right = corner >> 1, corner & 1
+                share = (
+                    weights[index] * abs(1 - over - (h - int(h))) * abs(1 - right - (x - int(x)))
+                )
+                at = np.uint64(((int(h) + over) * columns + int(x) + right) * rows + int(y))
+                box[at] += share * (1 - (y - int(y)))
+                box[at + np.uint64(1)] += share * (y - int(y))
+        first, node = total, 0
+        for final in range(turn, turn + turns):
+            for dx in range(left, left + columns):
+                for dy in range(bottom, bottom + rows):
+                    if box[node] > 1e-12:
+                        targets[total, 0], targets[total, 1] = final % headings, dy
+                        targets[total, 2] = dx
+                        shares[total, 0], shares[total, 1] = box[node], box[node + 1]
+                        box[node + 1], reach = 0, max(reach, -dy, dy + 1, abs(dx))
+                        total += 1
+                    box[node] = 0
+                    node += 1
         counts[heading] = total - first
-    return counts, targets[:, :total].copy(), shares[:total].copy()
+    return counts, targets[:total].copy(), shares[:total].copy(), reach, stride
+
+
+@kernel
+def _land(
+    offsets: Floats,
+    tilt: Floats,
+    heading: int,
+    shape: tuple[int, int, int],
+    spacing: tuple[float, float, float],
+    nearest: bool,
+    landings: Floats,
+) -> None:
+    """The final heading and the rows and columns moved, for each outcome, between nodes or not."""
+    _, rows, columns = shape
+    cos, sin = math.cos(heading * spacing[0]), math.sin(heading * spacing[0])
+    for index in range(len(offsets)):
+        ahead = offsets[index, 0] + cos * tilt[0, 0] + sin * tilt[1, 0]
+        left = offsets[index, 1] + cos * tilt[0, 1] + sin * tilt[1, 1]
+        turn = heading + (offsets[index, 2] + cos * tilt[0, 2] + sin * tilt[1, 2]) / spacing[0]
+        # Anything longer than the grid leaves it from every node, so it may as well be that long.
+        row = max(-rows, min((ahead * sin + left * cos) / spacing[1], rows))
+        column = max(-columns, min((ahead * cos - left * sin) / spacing[2], columns))
+        if nearest:
+            turn, row, column = np.floor(turn + 0.5), np.floor(row + 0.5), np.floor(column + 0.5)
+        landings[0, index], landings[1, index], landings[2, index] = turn, row, column
+
+
+@kernel
+def _span(positions: Floats) -> tuple[int, int]:
+    """The first node, and how many there are, that these positions lie between."""
+    lowest = highest = positions[0]
+    for position in positions:
+        lowest, highest = min(lowest, position), max(highest, position)
+    return math.floor(lowest), math.floor(highest) - math.floor(lowest) + 2

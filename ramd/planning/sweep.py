@@ -1,39 +1,61 @@
-"""The Bellman backup (thesis equation 3.1), a tile at a time and in place."""
+"""The Bellman backup (thesis equation 3.1), a tile at a time and in place.
+
+Only stale tiles are backed up. A tile that has changed by enough makes stale all those whose moves
+could land on it, so the values have converged when none is left.
+"""
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ramd.planning import tiles
 from ramd.planning.layout import Float32s, Ground, Margin, Taps
-from ramd.planning.walls import Walls
+from ramd.planning.staleness import Staleness, bit_of, spread
 from ramd.world.grid import Grid
 from ramd.world.jit import kernel
 
 # Rows of a heading and an order. Bit 0 of the order walks the columns backwards; bit 1, the rows.
 Schedule = NDArray[np.intp]
 
+_ONE = np.uint64(1)  # numba checks a signed index for being negative.
 
-def schedules(grid: Grid) -> tuple[Schedule, Schedule]:
+
+def schedule_for(grid: Grid) -> Schedule:
     """Walk each heading against the direction of travel, so that one pass crosses the arena.
 
-    Going round the headings both ways, in alternate sweeps, does the same for both kinds of turn.
+    Going round the headings both ways, in two sweeps, does the same for both kinds of turn.
     """
     headings = np.arange(grid.headings)
     angles = headings * grid.heading_step
-    schedule = np.column_stack([headings, (np.cos(angles) > 0) + 2 * (np.sin(angles) > 0)])
-    return schedule, schedule[::-1].copy()
+    sweep = np.column_stack([headings, (np.cos(angles) > 0) + 2 * (np.sin(angles) > 0)])
+    return np.concatenate([sweep, sweep[::-1]])
 
 
 @kernel
 def sweep(
-    values: Float32s, ground: Ground, margin: Margin, walls: Walls, taps: Taps, schedule: Schedule
-) -> float:
-    """Back up the scheduled headings in turn, and return the largest change."""
-    change = 0.0
-    for turn in range(len(schedule)):
-        heading, order = schedule[turn, 0], schedule[turn, 1]
-        change = max(change, _sweep_heading(values, ground, margin, walls, taps, heading, order))
-    return change
+    values: Float32s,
+    ground: Ground,
+    margin: Margin,
+    taps: Taps,
+    staleness: Staleness,
+    waits: Float32s,
+    schedule: Schedule,
+    turns: tuple[int, int],
+    threshold: float,
+    budget: int,
+) -> tuple[int, int]:
+    """Take these turns of the endless schedule, until nothing is stale or the budget is spent.
+
+    Returns the next turn, and how many multiply-adds were done.
+    """
+    (turn, last), work = turns, 0
+    while turn < last and work <= budget and staleness[0].any():
+        heading, order = schedule[turn % len(schedule)]
+        when = waits, turn // len(values)
+        work += _sweep_heading(
+            values, ground, margin, taps, staleness, when, heading, order, threshold
+        )
+        turn += 1
+    return turn, work
 
 
 @kernel
@@ -41,58 +63,78 @@ def _sweep_heading(
     values: Float32s,
     ground: Ground,
     margin: Margin,
-    walls: Walls,
     taps: Taps,
+    staleness: Staleness,
+    when: tuple[Float32s, int],
     heading: int,
     order: int,
-) -> float:
-    members = ground.members[heading % len(ground.members)]
-    reward = ground.reward[heading % len(ground.reward)]
-    carry = ground.carry[heading % len(ground.carry)]
-    out_value, lowest_value = ground.out_value, ground.lowest_value
+    threshold: float,
+) -> int:
+    all_members, all_rewards, all_carries, out_value, lowest_value = ground
+    members = all_members[heading % len(all_members)]
+    reward, carry = all_rewards[heading % len(all_rewards)], all_carries[heading % len(all_carries)]
     reach, arrivals = margin
-    _, blocked, near_wall = walls
-    first, offsets, slots, weights, bonus = taps
+    first, offsets, weights, bonus, readers, (jump_rows, first_jump, jumps) = taps
+    (stale, untold), (waits, now) = staleness, when
     headings, rows, columns = values.shape
     tile_rows, tile_columns, classes = members.shape
     actions = bonus.shape[1]
     stride = columns + 2 * reach
     plane = values[heading].reshape(rows * columns)
     own_plane = heading * (rows + 2 * reach) * stride
-    out = tiles.splat(out_value)
-    change = np.float32(0)
+    out, zero, work = tiles.splat(out_value), tiles.splat(np.float32(0)), 0
 
     for row_step in range(tile_rows):
         row = tile_rows - 1 - row_step if order & 2 else row_step
-        for column_step in range(tile_columns):
+        wanted, changed = stale[heading, row], np.uint64(0)
+        stale[heading, row] = 0
+        for column_step in range(tile_columns if wanted else 0):
             column = tile_columns - 1 - column_step if order & 1 else column_step
+            bit = bit_of(column, tile_columns)
+            if not wanted & bit:
+                continue
+            if waits[row, column] > now:
+                stale[heading, row] |= bit
+                continue
             corner = (row * tiles.HEIGHT + reach) * stride + column * tiles.WIDTH + reach
-            value = out
+            value, near = out, np.uint64(jump_rows[row, column])
             for floor in range(classes):
                 if not members[row, column, floor]:
                     continue
                 best = tiles.splat(lowest_value)
                 for action in range(actions):
-                    stencil = (floor * actions + action) * headings + heading
-                    q = tiles.splat(bonus[floor, action])
-                    if near_wall[row, column]:
-                        for tap in range(first[stencil], first[stencil + 1]):
-                            target = tiles.load(arrivals, corner + offsets[tap], stride)
-                            if blocked[row, column, slots[tap]]:
-                                target = tiles.where(blocked[row, column, slots[tap]], out, target)
-                            q = tiles.multiply_add(tiles.splat(weights[tap]), target, q)
-                    else:
-                        for tap in range(first[stencil], first[stencil + 1]):
-                            target = tiles.load(arrivals, corner + offsets[tap], stride)
-                            q = tiles.multiply_add(tiles.splat(weights[tap]), target, q)
+                    stencil = np.uint64((floor * actions + action) * headings + heading)
+                    start, end = np.uint64(first[stencil]), np.uint64(first[stencil + _ONE])
+                    q, upper_q = tiles.splat(bonus[floor, action]), zero
+                    for tap in range(start, end):
+                        lower = tiles.load(arrivals, corner + offsets[tap], stride)
+                        upper = tiles.load(arrivals, corner + offsets[tap] + stride, stride)
+                        q = tiles.multiply_add(tiles.splat(weights[tap + tap]), lower, q)
+                        upper_q = tiles.multiply_add(
+                            tiles.splat(weights[tap + tap + _ONE]), upper, upper_q
+                        )
+                    q = tiles.add(q, upper_q)
+                    for jump in range(first_jump[near, stencil], first_jump[near, stencil + _ONE]):
+                        node = jumps[jump, 0]
+                        beyond = corner + offsets[node >> _ONE] + np.int64(node & _ONE) * stride
+                        loss = tiles.subtract(out, tiles.load(arrivals, beyond, stride))
+                        loss = tiles.where(jumps[jump, 1], loss, zero)
+                        q = tiles.multiply_add(tiles.splat(weights[node]), loss, q)
                     best = tiles.maximum(best, q)
+                    work += np.int64(end - start)
                 value = tiles.where(members[row, column, floor], best, value)
 
             cell = row * tiles.HEIGHT * columns + column * tiles.WIDTH
-            change = max(change, tiles.largest_gap(value, tiles.load(plane, cell, columns)))
+            untold[heading, row, column] += tiles.largest_gap(
+                value, tiles.load(plane, cell, columns)
+            )
+            if untold[heading, row, column] > threshold:
+                untold[heading, row, column], changed = 0, changed | bit
             tiles.store(plane, cell, columns, value)
             arrival = tiles.multiply_add(
                 tiles.load(carry, cell, columns), value, tiles.load(reward, cell, columns)
             )
             tiles.store(arrivals, own_plane + corner, stride, arrival)
-    return float(change)
+        if changed:
+            spread(stale, readers[heading], row, changed)
+    return work * 2 * tiles.CELLS

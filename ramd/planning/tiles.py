@@ -13,7 +13,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
 
-WIDTH, HEIGHT = 16, 2
+WIDTH, HEIGHT = 8, 4
 CELLS = WIDTH * HEIGHT  # One for each bit of a mask.
 
 _FLOAT, _INDEX = ir.FloatType(), ir.IntType(32)
@@ -100,6 +100,16 @@ def splat(builder: Any, value: Any) -> Any:
 @_operation(_TILE(_TILE, _TILE, _TILE))
 def multiply_add(builder: Any, one: Any, other: Any, addend: Any) -> Any:
     return _call(builder, "fmuladd", _VECTOR, one, other, addend)
+
+
+@_operation(_TILE(_TILE, _TILE))
+def add(builder: Any, one: Any, other: Any) -> Any:
+    return builder.fadd(one, other)
+
+
+@_operation(_TILE(_TILE, _TILE))
+def subtract(builder: Any, one: Any, other: Any) -> Any:
+    return builder.fsub(one, other)
 
 
 @_operation(_TILE(_TILE, _TILE))

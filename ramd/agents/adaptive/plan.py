@@ -17,7 +17,7 @@ from ramd.world.terrain import Classes
 # Cells in a stride: the first where that needs no more than `MANY_CELLS`, and at least the second.
 FINE, COARSE, MANY_CELLS = 3.5, 2.0, 80 * 60
 HEADINGS = 24
-TOLERANCE, WARM_SWEEPS, COLD_SWEEPS = 1e-3, 60, 400
+WARM_SWEEPS, COLD_SWEEPS = 60, 400
 # In strides and radians. Every move shifts the model a little, and the policy acts on the latest
 # anyway, so the values are solved again only once it has shifted this far.
 NOTABLE_SHIFT = 0.03
@@ -49,7 +49,7 @@ def grid_for(problem: Problem[GoalTask], stride: float) -> Grid:
 
 class StandingPlan:
     def __init__(self, problem: Problem[GoalTask], board: Board) -> None:
-        self.planner, self._problem = Planner(board, tolerance=TOLERANCE), problem
+        self.planner, self._problem = Planner(board), problem
         self._solved: tuple[Floats, Lookahead] | None = None
 
     def under(self, model: Model, stride: float) -> Generator[None, None, Lookahead]:

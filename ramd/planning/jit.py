@@ -1,1 +1,0 @@
-from ramd.world.jit import kernel as kernel
