@@ -4,7 +4,7 @@ import pytest
 import trio
 import trio.lowlevel
 
-from ramd.messages.requests import REQUESTS
+from ramd.messages.requests import REQUESTS, Query
 from ramd.world.pose import Pose
 from tests.rigs.virtual import run_on_virtual_time, virtual_daemon
 
@@ -12,7 +12,7 @@ pytestmark = pytest.mark.trio(run=run_on_virtual_time)
 
 # Written out from the public contract, and not taken from the daemon's own table.
 CONTRACT = {
-    "idle": "start queue move set_goal survey reload",
+    "idle": "start queue move set_goal survey save_setup reload",
     "running": "pause stop set_goal discard",
     "resetting": "resume pause stop set_goal discard move",
     "waiting": "pause stop",
@@ -40,7 +40,7 @@ async def enter(rig, mode):
     await rig.until_mode(mode)
 
 
-@pytest.mark.parametrize("name", REQUESTS)
+@pytest.mark.parametrize("name", [n for n in REQUESTS if not issubclass(REQUESTS[n], Query)])
 @pytest.mark.parametrize("mode", CONTRACT)
 async def test_each_mode_accepts_what_the_contract_says(rig, mode, name):
     await enter(rig, mode)

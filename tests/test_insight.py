@@ -26,9 +26,12 @@ def test_each_agent_shows_what_the_manual_says(name):
     world, settings = HOMES[name]
     agent, steps, _ = trial(world, name, 2, **settings)
     policy = planned(agent, problem := scenario(world).problem)
-    shown = {key: show(policy, problem, Inspect(layer=key), iter) for key, show in LAYERS.items()}
+    shown = {
+        key: show(policy, problem, Inspect(layer=key, heading_deg=0), iter)
+        for key, show in LAYERS.items()
+    }
     assert {arrow[3] for arrow in shown["policy"]["arrows"]} <= problem.actions.keys()
-    assert len(shown["policy"]["arrows"]) > 0
+    assert len(shown["policy"]["arrows"]) > 20
     assert ("values" in shown["values"]) == (name not in WITHOUT_VALUES)
     tries = sum(fan["tries"] for fan in shown["outcomes"]["fans"])
     assert tries == pytest.approx(len(steps) * (name in WITH_A_MODEL), abs=2)
