@@ -35,7 +35,6 @@ TRIALS = [
     Trial("borders", ("narrow", "pulls")),
     Trial("slopes", ("narrow", "slopes")),
     Trial("skids", ("narrow", "skids", "skids")),
-    Trial("caution", ("narrow", "skids", "skids")),
     Trial("drift", ("narrow", "battery")),
     Trial("curiosity", ("reversed",), Parts(wheels=False)),
 ]
@@ -45,7 +44,7 @@ def marks_in(seed: int, number: int) -> Floats:
     """The regret and the exits to be expected from its choices, with the part and without."""
     (part, kinds, others), luck = TRIALS[number // WORLDS], seed * WORLDS + number % WORLDS
     world = combined(np.random.default_rng([seed, number % WORLDS]), kinds)
-    examiner, marks = TrueModel(world, caution=False), np.zeros((2, 2))
+    examiner, marks = TrueModel(world), np.zeros((2, 2))
     for mark, parts in zip(marks, (others, others._replace(**{part: False})), strict=True):
         agent = type("Ablated", (RamAdaptive,), {"parts": parts})
         examiner.recharge()

@@ -219,7 +219,7 @@ class Studio:
     def held_up(self, sheet: Sheet, tilt: float = 0.6) -> Placed:
         """As a person holds a board: anywhere in the picture, and tilted."""
         uniform = self.rng.uniform
-        ray = self._rays[tuple((uniform(0.12, 0.88, 2) * self._rays.shape[:2]).astype(int))]
+        ray = self._rays[tuple((uniform(0.1, 0.9, 2) * self._rays.shape[:2]).astype(int))]
         centre = self.eye + self.turn.apply([*ray, 1]) * uniform(0.4, 0.6)
         angles = *uniform(-tilt, tilt, 2), uniform(-math.pi, math.pi)
         axes = (self.turn * Rotation.from_euler("XYZ", angles)).as_matrix()

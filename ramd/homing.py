@@ -16,7 +16,7 @@ MOST_MOVES = 500
 # A move that is likelier than this to end out of bounds is not worth it: a person can be asked.
 MOST_RISK = 0.05
 # Nobody counts these moves, and a robot that leaves the arena ends the night's work.
-REWARDS = Rewards(goal=1, out_of_bounds=-3, step=-0.01)
+REWARDS = Rewards(goal=1, out_of_bounds=-7, step=-0.01)
 # Of the start's tolerance, so that the tracker's noise cannot put the robot outside it again.
 AIM = 0.8
 

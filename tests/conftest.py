@@ -6,6 +6,7 @@ from hypothesis import settings
 
 from ramd import registry
 from ramd.app.demo import free_port
+from tests.rigs.browser import open_page
 from tests.rigs.live import HAS_MOSQUITTO, mosquitto
 from tests.rigs.virtual import virtual_daemon
 
@@ -17,6 +18,9 @@ settings.load_profile("seeded")
 async def rig(tmp_path):
     async with virtual_daemon(tmp_path) as running:
         yield running
+
+
+page = pytest.fixture(open_page, name="page")
 
 
 @pytest.fixture

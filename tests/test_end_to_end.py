@@ -7,6 +7,7 @@ from pathlib import Path
 import PIL.Image
 
 from ramd.sim.physics import Simulation
+from ramd.sim.rendering import Renderer
 from ramd.sim.world import load_world
 from ramd.testing import SerialLine
 from ramd_nxt.emulator import EmulatedNxt
@@ -58,10 +59,10 @@ def test_an_emulated_nxt_under_a_rendered_camera_learns_over_mosquitto(tmp_path,
     # The demo's robot at five times the speed, in moves a fifth as long.
     world = load_world("demo")
     world = world.model_copy(update={"robot": world.robot.model_copy(update={"top_speed": 1.25})})
-    simulation = Simulation(world)
+    simulation, renderer = Simulation(world), Renderer(world)
     with (
         SerialLine(EmulatedNxt(simulation)) as brick,
-        mjpeg_stream(simulation) as url,
+        mjpeg_stream(lambda: renderer.render(simulation.pose)) as url,
         LiveRig(port) as rig,
     ):
         rig.simulation = simulation  # It puts the robot back between episodes.

@@ -48,7 +48,13 @@ def contest(seed: int, index: int) -> Contest:
         thesis = max(thesis, contender("ram-rmax", settings, thesis))
     _, columns, rows, headings = TrueModel(world).grid  # The one that ours has to find.
     grid = {"grid": {"columns": columns, "rows": rows, "headings": headings}}
-    peers = [contender(name, own | grid) for name, own in PEERS]
+    peers: list[Score] = []
+    for name, own in PEERS:
+        # With one classifier there is nothing to choose, and SCRAM-Rmax is RAM-Rmax.
+        is_repeat = name == "scram-rmax" and len(maps) == 1
+        peers.append(
+            peers[PEERS.index(("ram-rmax", own))] if is_repeat else contender(name, own | grid)
+        )
     return Contest(
         world.name, true_score(world, luck), thesis, peers, contender("ram-adaptive", {})
     )

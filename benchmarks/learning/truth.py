@@ -30,7 +30,7 @@ _SKIDS = [(cmath.rect(1, n * math.tau / 16), (n % 4 - 1.5) / 2) for n in range(1
 
 
 class TrueModel(Agent):
-    def __init__(self, scenario: Scenario, caution: bool = True) -> None:
+    def __init__(self, scenario: Scenario) -> None:
         self._world, self._problem = scenario.world, scenario.problem
         self._floors, self._ground = list(self._world.floors.values()), self._world.ground
         bounds = self._problem.arena.bounds
@@ -40,7 +40,7 @@ class TrueModel(Agent):
         self._seconds = 0.0
         means = np.abs([each.weights @ each.offsets for each in self._on(0)]).max(axis=0)
         self.grid = grid_for(self._problem, means[0])
-        self._problem, board = lay_cautiously(self._problem, terrain, self.grid, 1, caution)
+        self._problem, board = lay_cautiously(self._problem, terrain, self.grid, 1)
         self._planner = Planner(board)
         self._planned_at = math.inf
 

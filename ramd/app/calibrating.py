@@ -202,9 +202,9 @@ def _moves(job: Job, file: CalibrationFile, progress: Progress) -> CalibrationFi
     mount = corrected_mount(job.marker.mount(file.marker.build()), trials)
     table = MountTable.of(mount)
     progress.say(
-        f"Latency {latency:.2f} s. The marker is {mount.offset.real * 1000:.0f} mm ahead of the "
-        f"axle, {mount.offset.imag * 1000:.0f} mm to its left, and turned by "
-        f"{table.rotation_deg:.1f} degrees"
+        f"Latency {latency:.2f} s. The marker is {mount.offset.real * 1000:z.0f} mm ahead of the "
+        f"axle, {mount.offset.imag * 1000:z.0f} mm to its left, and turned by "
+        f"{table.rotation_deg:z.1f} degrees"
     )
     progress.figures |= {"latency_seconds": latency, "marker_offset": table.offset}
     progress.figures["marker_rotation_deg"] = table.rotation_deg

@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from functools import partial
 from typing import TypeVar
 
 import cv2
@@ -15,14 +16,20 @@ from ramd.interfaces import Host, Image, Message
 from ramd.links.blocking import in_thread
 from ramd.vision.calibration.boards import Board, BoardView, find_board
 from ramd.vision.calibration.floor import find_floor_markers
-from ramd.vision.calibration.intrinsics import ENOUGH_VIEWS, are_enough, is_new, places_missed
+from ramd.vision.calibration.intrinsics import (
+    ENOUGH_VIEWS,
+    are_enough,
+    is_new,
+    place_of,
+    places_missed,
+)
 from ramd.world.errors import UserError, ungrouped
 
 T = TypeVar("T")
 Say = Callable[[str], None]
 Look = Callable[[], Awaitable[Image]]
 
-GIVE_UP_SECONDS = 60
+CAMERA_SECONDS, GIVE_UP_SECONDS = 10, 60
 # Shares of the picture's width: what a steady hand moves between frames, and what makes a new view.
 STEADY, NEW_VIEW = 0.004, 0.06
 AVERAGED_FRAMES = 12
@@ -54,8 +61,9 @@ def collect_views(
                 if is_new(view, views, width, NEW_VIEW):
                     views.append(view)
                     missed = places_missed(views, (width, height))
-                    hint = f"; it has yet to reach the {missed[0]}" if missed else ""
-                    say(f"View {len(views)} of at least {ENOUGH_VIEWS}{hint}")
+                    hint = f"; yet to reach: {', '.join(missed[:3])}" if missed else ""
+                    place = place_of(view, (width, height))
+                    say(f"View {len(views)} of {ENOUGH_VIEWS} or more, at the {place}{hint}")
                     patience.relative_deadline = GIVE_UP_SECONDS
         return views, (width, height)
 
@@ -92,26 +100,22 @@ def _is_still(one: Image, other: Image) -> bool:
 
 
 def _with_camera(config: Config, watch: Callable[[Look], Awaitable[T]]) -> T:
-    assert config.camera is not None
-    assert config.tables.camera is not None
-    capture = Capture(config.tables.camera, changes := Changes())
-    unopened = capture.supervisor.fault
-    camera = config.camera.plugin(config.camera.settings, Host(_NoBroker(), capture))
-
-    async def look() -> Image:
-        return (await capture.wait_frame(trio.current_time())).image
-
-    async def give_up_on_a_fault() -> None:
-        await changes.wait_until(lambda: capture.supervisor.fault not in (None, unopened))
-        raise UserError(f"camera: {capture.supervisor.fault}. If ramd is running, stop it first")
-
     async def session() -> T:
+        assert config.camera is not None
+        assert config.tables.camera is not None
+        capture = Capture(config.tables.camera, Changes())
+        camera = config.camera.plugin(config.camera.settings, Host(_NoBroker(), capture))
         async with trio.open_nursery() as nursery:
-            nursery.start_soon(give_up_on_a_fault)
             nursery.start_soon(capture.run, camera)
-            result = await watch(look)
+            result = await watch(partial(_next_picture, capture))
             nursery.cancel_scope.cancel()
         return result
 
     with ungrouped(UserError):
         return trio.run(session)
+
+
+async def _next_picture(capture: Capture) -> Image:
+    with trio.move_on_after(CAMERA_SECONDS):
+        return (await capture.wait_frame(trio.current_time())).image
+    raise UserError(f"camera: {capture.supervisor.fault}; if ramd is running, stop it first")

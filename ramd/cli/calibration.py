@@ -1,6 +1,7 @@
 """`ramd calibrate`: its options, and what it prints."""
 
 import json
+import logging
 import re
 import sys
 from enum import StrEnum
@@ -88,6 +89,7 @@ def calibrate(
 ) -> None:
     """Measure the lens, the floor and the robot's marker. Without --move, nothing moves."""
     from ramd.app.calibrating import Job, Progress, run_job
+    from ramd.app.logs import configure_logs
     from ramd.config.loading import load_config
     from ramd.vision.calibration.boards import parse_board
 
@@ -114,6 +116,7 @@ def calibrate(
     if move and not loaded:
         raise UserError("--move: it needs the robot's --config")
 
+    configure_logs(logging.WARNING)
     progress = Progress(lambda line: print(line, file=sys.stderr if as_json else None, flush=True))
     job = Job(out or usual, loaded, photos or [], boards, floor, points, metres, keep, move)
     run_job(job, progress, save_picture)

@@ -1,6 +1,8 @@
 """Write a robot driver on a blocking library, with no knowledge of trio."""
 
+import atexit
 import threading
+import time
 from abc import abstractmethod
 from collections.abc import Callable
 from typing import ClassVar, TypeVar, final
@@ -12,16 +14,33 @@ from ramd.world.steps import Move, Senses
 
 T = TypeVar("T")
 
+LAST_CALL_SECONDS = 1
+_busy_threads: set[int] = set()
+
 
 async def in_thread(function: Callable[..., T], *arguments: object) -> T:
     """Make a call that may hang. If it is cancelled, its thread is left to finish alone.
 
     Each call has its own limiter, so that hung calls can never use up the threads of a stop.
     """
+
+    def call() -> T:
+        _busy_threads.add(thread := threading.get_ident())
+        try:
+            return function(*arguments)
+        finally:
+            _busy_threads.discard(thread)
+
     limiter = trio.CapacityLimiter(1)
-    return await trio.to_thread.run_sync(
-        function, *arguments, abandon_on_cancel=True, limiter=limiter
-    )
+    return await trio.to_thread.run_sync(call, abandon_on_cancel=True, limiter=limiter)
+
+
+@atexit.register
+def _let_calls_finish() -> None:
+    """A thread that comes back from C++ while Python shuts down aborts the process."""
+    deadline = time.monotonic() + LAST_CALL_SECONDS
+    while _busy_threads and time.monotonic() < deadline:
+        time.sleep(0.005)
 
 
 class BlockingRobot(Robot):

@@ -1,4 +1,4 @@
-"""The simulator's camera as a network stream, as an IP camera would serve it."""
+"""Rendered pictures as a network stream, as an IP camera would serve it."""
 
 import threading
 import time
@@ -7,12 +7,10 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import cv2
 
-from ramd.sim.rendering import Renderer
-
 
 @contextmanager
-def mjpeg_stream(simulation):
-    renderer, closing = Renderer(simulation.world), threading.Event()
+def mjpeg_stream(picture, fps=30):
+    closing = threading.Event()
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
@@ -21,10 +19,10 @@ def mjpeg_stream(simulation):
             self.end_headers()
             with suppress(OSError):
                 while not closing.is_set():
-                    jpeg = cv2.imencode(".jpg", renderer.render(simulation.pose))[1].tobytes()
+                    jpeg = cv2.imencode(".jpg", picture())[1].tobytes()
                     head = f"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: {len(jpeg)}"
                     self.wfile.write(head.encode() + b"\r\n\r\n" + jpeg + b"\r\n")
-                    time.sleep(1 / simulation.world.camera.fps)
+                    time.sleep(1 / fps)
 
         def log_message(self, *_):
             pass

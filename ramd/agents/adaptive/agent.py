@@ -96,7 +96,7 @@ class RamAdaptive(Agent):
         best, size = self._rivals.best.copy(), self._settings.grid
         grid = size.over(problem.arena.bounds) if size else grid_for(problem, self._stride)
         if (key := (problem, best.partition.names, grid)) != self._laid_for:
-            terms = best.partition.terrain, grid, self._settings.discount, self.parts.caution
+            terms = best.partition.terrain, grid, self._settings.discount
             self._plan = StandingPlan(*lay_cautiously(problem, *terms))
             self._laid_for = key
         assert self._plan is not None

@@ -41,8 +41,8 @@ from ramd.agents.adaptive.motion import (
     predict,
     size_of,
 )
-from ramd.world.jit import kernel
 from ramd.world.arena import Floats
+from ramd.world.jit import kernel
 
 SURPRISE = 20.0  # A squared Mahalanobis distance, which Gaussian noise exceeds once in 6000 moves.
 YOUNG_MOVES = 4

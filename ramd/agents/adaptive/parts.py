@@ -12,4 +12,3 @@ class Parts(NamedTuple):
     drift: bool = True
     doubt: bool = True  # It acts on all that may happen, and not on its best estimate.
     curiosity: bool = True
-    caution: bool = True

@@ -24,16 +24,15 @@ NOTABLE_SHIFT = 0.03
 
 
 def lay_cautiously(
-    problem: Problem[GoalTask], terrain: Classes, grid: Grid, discount: float, caution: bool = True
+    problem: Problem[GoalTask], terrain: Classes, grid: Grid, discount: float
 ) -> tuple[Problem[GoalTask], Board]:
     """The problem as it is planned for.
 
-    Leaving the arena costs twice what it does, since every model's tails are too thin, and more
-    than the longest drive. No other place is quite as bad, so it never leaves on purpose.
+    Leaving the arena costs more than the longest drive, and no other place is quite as bad. So it
+    never leaves on purpose.
     """
-    goal, out, step = rewards = problem.task.rewards
-    stakes = max(goal - out, 0)
-    out = min(out - caution * stakes, step * (grid.rows + grid.columns))
+    _, out, step = rewards = problem.task.rewards
+    out = min(out, step * (grid.rows + grid.columns))
     task = replace(problem.task, rewards=rewards._replace(out_of_bounds=out))
     board = Board.lay(task, problem.arena, terrain, grid, discount)
     lowest = out + 2 * max(-step, 0)

@@ -65,7 +65,7 @@ class Charuco:
 
     def find(self, grey: Image) -> BoardView | None:
         pixels, numbers, _, _ = cv2.aruco.CharucoDetector(self._board).detectBoard(grey)
-        if numbers is None or self._board.checkCharucoCornersCollinear(numbers):
+        if numbers is None:
             return None
         on_board = np.asarray(self._board.getChessboardCorners(), np.float32)[
             numbers.ravel().tolist()
@@ -107,12 +107,12 @@ def find_board(image: Image, boards: tuple[Board, ...] = USUAL_BOARDS) -> BoardV
     grey = np.asarray(cv2.cvtColor(image, cv2.COLOR_BGR2GRAY), np.uint8)
     shrink = math.ceil(math.sqrt(grey.size / SEARCH_PIXELS))
     small = cv2.resize(grey, None, fx=1 / shrink, fy=1 / shrink, interpolation=cv2.INTER_AREA)
-    for board in boards:
-        view = board.find(np.asarray(small, np.uint8))
-        if view and len(view.pixels) >= FEWEST_CORNERS:
-            if shrink == 1:
-                return view
-            pixels = ((view.pixels + 0.5) * shrink - 0.5).astype(np.float32)
-            exact = cv2.cornerSubPix(grey, pixels, (3 * shrink,) * 2, (-1, -1), _UNTIL_EXACT)
-            return BoardView(view.on_board, np.asarray(exact, np.float32).reshape(-1, 2))
-    return None
+    # A glimpse of one board rules out the next: a chessboard search misreads a ChArUco board.
+    view = next(filter(None, (board.find(np.asarray(small, np.uint8)) for board in boards)), None)
+    if view is None or len(view.pixels) < FEWEST_CORNERS:
+        return None
+    if shrink == 1:
+        return view
+    pixels = ((view.pixels + 0.5) * shrink - 0.5).astype(np.float32)
+    exact = cv2.cornerSubPix(grey, pixels, (3 * shrink,) * 2, (-1, -1), _UNTIL_EXACT)
+    return BoardView(view.on_board, np.asarray(exact, np.float32).reshape(-1, 2))

@@ -14,6 +14,7 @@ from ramd.world.errors import UserError
 
 FEWEST_VIEWS, ENOUGH_VIEWS, MOST_VIEWS = 5, 20, 60
 WORST_PIXELS = 1.0  # In a picture 640 wide.
+OUTLIER = 3  # Times the median error.
 WORST_FOCAL_SHARE, LEAST_COVERAGE = 0.01, 0.3
 LEAST_TILT, RESAMPLINGS = math.radians(20), 12
 PLACES = [
@@ -58,6 +59,11 @@ def places_missed(views: Sequence[BoardView], resolution: tuple[int, int]) -> li
     return [name for n, name in enumerate(PLACES) if (n % 3 * 2, n // 3 * 2) not in reached]
 
 
+def place_of(view: BoardView, resolution: tuple[int, int]) -> str:
+    column, row = (view.pixels.mean(axis=0) / resolution * 3).astype(int).clip(0, 2).tolist()
+    return str(PLACES[3 * row + column])
+
+
 def are_enough(views: Sequence[BoardView], resolution: tuple[int, int]) -> bool:
     return len(views) >= (MOST_VIEWS if places_missed(views, resolution) else ENOUGH_VIEWS)
 
@@ -72,12 +78,13 @@ def fit_lens(seen: Sequence[BoardView], resolution: tuple[int, int]) -> LensFit:
             f"{len(views)}; take {ENOUGH_VIEWS}, tilted and all over the picture"
         )
     views = views[:: -(-len(views) // MOST_VIEWS)]
-    errors = _solve(views, resolution, 0).errors
-    views = [
-        view for view, error in zip(views, errors, strict=True) if error < 3 * np.median(errors)
-    ]
+    # A misread board bends the whole fit, and so hides the next.
+    while (full := _solve(views, resolution, 0)).errors.max() > OUTLIER * np.median(full.errors):
+        if len(views) == FEWEST_VIEWS:
+            break
+        del views[full.errors.argmax()]
     # The sixth-order term runs wild beyond the boards, so it must earn its place.
-    plain, full = _solve(views, resolution, cv2.CALIB_FIX_K3), _solve(views, resolution, 0)
+    plain = _solve(views, resolution, cv2.CALIB_FIX_K3)
     best, flags = (full, 0) if full.error < 0.9 * plain.error else (plain, cv2.CALIB_FIX_K3)
     draws = np.random.default_rng(0).integers(len(views), size=(RESAMPLINGS, len(views)))
     rivals = [_solve([views[n] for n in draw], resolution, flags).lens for draw in draws]
