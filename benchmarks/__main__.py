@@ -5,7 +5,19 @@ import importlib
 import json
 import os
 
-NAMES = ("learning", "ablation", "homing", "planner", "tracking", "demo", "terrain", "gym", "soak")
+NAMES = (
+    "learning",
+    "ablation",
+    "homing",
+    "planner",
+    "tracking",
+    "loop",
+    "scale",
+    "demo",
+    "terrain",
+    "gym",
+    "soak",
+)
 
 
 def main() -> None:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import Annotated, Self
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import Field, model_validator
 
 from ramd.interfaces import Settings
@@ -71,7 +72,11 @@ def lots(seed: int, experience: int, pose: Pose) -> np.random.Generator:
     return np.random.default_rng([seed, experience, hash(pose) % 2**64])
 
 
+def best_among(q: Floats) -> NDArray[np.intp]:
+    return np.flatnonzero(q >= q.max() - 1e-7)
+
+
 def best_of(actions: Sequence[str], q: Floats, rng: np.random.Generator) -> str:
     """Ties are drawn by lot."""
-    best = np.flatnonzero(q >= q.max() - 1e-7)
+    best = best_among(q)
     return actions[int(best[rng.integers(len(best))])]

@@ -76,7 +76,7 @@ class Learner:
         self._outdated = self._has_overheard = False
         self.policy: Policy | None = None
         self.shown: Shown | None = None
-        self._plans = 0
+        self._plans, self._not_before = 0, -math.inf
 
     def begin(self, run_id: int, agent: Agent, problem: Problem, history: Iterator[Lesson]) -> None:
         """`history` is read in the worker thread."""
@@ -100,8 +100,9 @@ class Learner:
         if self._pupil and not self._pupil.agent.lags:
             self.release()
 
-    def release(self) -> None:
+    def release(self, after_seconds: float = 0) -> None:
         if self._pupil and self.unseen:
+            self._not_before = trio.current_time() + after_seconds
             self._pupil.lessons.append(self.unseen)
             self.unseen = None
             self._replan()
@@ -119,6 +120,7 @@ class Learner:
     async def run(self) -> None:
         while True:
             await self._changes.wait_until(lambda: self._outdated)
+            await trio.sleep_until(self._not_before)
             pupil, started, self._outdated = self._pupil, trio.current_time(), False
             assert pupil is not None
             try:

@@ -24,6 +24,9 @@ from ramd.world.tasks import GoalTask
 
 log = structlog.get_logger()
 
+# For a command to leave the process, before the planner competes with it for the GIL.
+COMMAND_SECONDS = 0.0015
+
 
 class Stepper:
     def __init__(self, parts: Parts) -> None:
@@ -100,7 +103,7 @@ class Stepper:
             return
         self._state.mid_step, run.standing = True, None
         is_exploring = parts.learner.report.is_exploring
-        parts.learner.release()
+        parts.learner.release(COMMAND_SECONDS)
         seen = [Observation(pose, parts.drive.senses, self._last_seen_at)]
         if task.rolls and trio.current_time() - self._last_seen_at > action.seconds / 2:
             # It has been at rest, or on its own, for a time that is no part of this step.

@@ -69,11 +69,12 @@ def service(config, **environment):
 
 
 class LiveRig(Puppet):
-    """Its robot acknowledges at once, so runs go as fast as the daemon can take them."""
+    """Its robot acknowledges at once by default, so runs go as fast as the daemon can take them."""
 
     def __init__(self, port, account=None):
         super().__init__()
-        self.command_times, self.stop_times = [], []
+        self.command_times, self.stop_times, self.arrival_times = [], [], []
+        self.move_seconds = 0
         self.client = paho.Client(paho.CallbackAPIVersion.VERSION2)
         self._port, self._transactions = port, itertools.count()
         self._subscribed, self._closing = threading.Event(), threading.Event()
@@ -116,8 +117,15 @@ class LiveRig(Puppet):
             message = self.hear(received.topic, received.payload)
             if received.topic == f"{ROBOT}/command" and self.acks:
                 self.drive(message, message["seconds"])
-                client.publish(f"{ROBOT}/ack", self.ack(message))
-                self._publish_pose()
+                if self.move_seconds:
+                    threading.Timer(self.move_seconds, self._arrive, [message]).start()
+                else:
+                    self._arrive(message)
+
+    def _arrive(self, command):
+        self.client.publish(f"{ROBOT}/ack", self.ack(command))
+        self.arrival_times.append(time.monotonic())
+        self._publish_pose()
 
     def _publish_pose(self):
         if self.tracks:

@@ -19,10 +19,11 @@ def mjpeg_stream(picture, fps=30):
             self.end_headers()
             with suppress(OSError):
                 while not closing.is_set():
+                    due = time.monotonic() + 1 / fps
                     jpeg = cv2.imencode(".jpg", picture())[1].tobytes()
                     head = f"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: {len(jpeg)}"
                     self.wfile.write(head.encode() + b"\r\n\r\n" + jpeg + b"\r\n")
-                    time.sleep(1 / fps)
+                    time.sleep(max(due - time.monotonic(), 0.01))
 
         def log_message(self, *_):
             pass

@@ -1,6 +1,5 @@
 """What one filter believes about the unknowns of `motion`, and what it believes at first."""
 
-from copy import deepcopy
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -74,7 +73,7 @@ class Belief(NamedTuple):
         drift(self, AFTER_A_BREAK)
 
     def copy(self) -> Self:
-        return deepcopy(self)
+        return self._make(part.copy() if isinstance(part, np.ndarray) else part for part in self)
 
 
 @kernel

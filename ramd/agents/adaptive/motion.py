@@ -9,6 +9,7 @@ speeds and in the floor's grip, so a move of any action on any floor tells about
                  + that floor's extra turning, pull and slope + that floor and action's own part
 """
 
+import cmath
 import math
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -18,7 +19,6 @@ from numpy.typing import NDArray
 
 from ramd.world.arena import Floats
 from ramd.world.jit import kernel
-from ramd.world.pose import Pose
 from ramd.world.steps import Move
 
 # The unknowns, in order: these two, three for each action, and five for each floor.
@@ -65,17 +65,26 @@ def twist_of(offset: tuple[float, float, float], expected_turn: float) -> Floats
     return np.array([ahead * cos + left * sin, left * cos - ahead * sin, turn])
 
 
+@kernel
 def offsets_of(twists: Floats) -> Floats:
-    chords = (twists[..., 0] + 1j * twists[..., 1]) * np.exp(0.5j * twists[..., 2])
-    return np.stack([chords.real, chords.imag, twists[..., 2]], axis=-1)
+    offsets = twists.copy()
+    for index in range(len(twists)):
+        chord = complex(twists[index, 0], twists[index, 1]) * cmath.exp(0.5j * twists[index, 2])
+        offsets[index, 0], offsets[index, 1] = chord.real, chord.imag
+    return offsets
 
 
-def feelers(pose: Pose, twists: Floats, half_track: float) -> tuple[Floats, Floats]:
+@kernel
+def feelers(x: float, y: float, heading: float, twists: Floats, half_track: float) -> Floats:
     """The x and y of the robot's centre and then of each feeler, for each of these twists."""
-    facing = np.exp(1j * twists[:, 2:] * _SHARES / 2)
-    places = twists[:, :1] * _SHARES * facing + 1j * half_track * _SIDES * facing**2
-    places = places * np.exp(1j * pose.heading) + complex(*pose[:2])
-    return places.real, places.imag
+    places = np.empty((2, len(twists), len(_SHARES)))
+    for index in range(len(twists)):
+        for feeler, share in enumerate(_SHARES):
+            facing = cmath.exp(0.5j * twists[index, 2] * share)
+            place = (twists[index, 0] * share + 1j * half_track * _SIDES[feeler] * facing) * facing
+            place *= cmath.exp(1j * heading)
+            places[0, index, feeler], places[1, index, feeler] = x + place.real, y + place.imag
+    return places
 
 
 @kernel

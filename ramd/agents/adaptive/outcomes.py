@@ -62,7 +62,8 @@ class Outlook:
             return ActionModel(*self._spread(east, action, DOUBT_IN_A_PLAN))
         north, west = (self._level(floor, action, turn).twist for turn in (np.pi / 2, np.pi))
         level = (east.twist + west) / 2
-        tilt = offsets_of(np.array([east.twist, north])) - offsets_of(level)
+        offsets = offsets_of(np.array([east.twist, north, level]))
+        tilt = offsets[:2] - offsets[2]
         return ActionModel(
             *self._spread(east._replace(twist=level), action, DOUBT_IN_A_PLAN), 0, tilt
         )

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from ramd.agents.adaptive.hypotheses import Hypothesis
 from ramd.agents.adaptive.outcomes import Outlook
 from ramd.agents.adaptive.parts import Parts
-from ramd.agents.options import best_of, lots
+from ramd.agents.options import best_among, lots
 from ramd.agents.showing import expected_after, values_of
 from ramd.interfaces.insight import Explained, Fan, Values
 from ramd.planning.lookahead import Lookahead
@@ -62,10 +62,11 @@ class AdaptivePolicy(Explained):
             outlook.at(hypothesis.situation(action, pose, floors), curiosity)
             for action, floors in zip(actions, map(hypothesis.partition.floors, felt), strict=True)
         ]
-        name = best_of(
-            names, self.lookahead.q(pose, models), lots(self.seed, hypothesis.moves, pose)
-        )
-        return name, models[names.index(name)]
+        best = best_among(self.lookahead.q(pose, models))
+        if len(best) > 1:  # Making the lots takes a good share of the time.
+            best = lots(self.seed, hypothesis.moves, pose).permutation(best)
+        name = names[best[0]]
+        return name, models[best[0]]
 
     def _having_learned(self, step: Step | None) -> Hypothesis:
         if step is None:
