@@ -42,7 +42,7 @@ BLIND_TO = {("color", "same_colour"), ("texture", "tinted")}
 
 class Score(NamedTuple):
     kind: str
-    index: float
+    rand_index: float
     count_is_right: bool
     milliseconds: float
 
@@ -122,12 +122,14 @@ def _score(name: str, method: Callable[[Image], Labels], case: tuple[str, Image,
 
 def run(seed: int) -> dict[str, float]:
     cv2.setNumThreads(1)
-    cases, rows, figures = list(_mosaics(seed)), [], {}
+    cases, rows, figures = list(_mosaics(seed)), [], dict[str, float]()
     for name, candidates in METHODS.items():
         tried = ([_score(name, method, case) for case in cases] for method in candidates)
-        scores = max(tried, key=lambda each: sum(score.index for score in each))
+        scores = max(tried, key=lambda each: sum(score.rand_index for score in each))
         index, count, milliseconds = np.mean([score[1:] for score in scores], axis=0).tolist()
-        by_kind = {kind: np.mean([s.index for s in scores if s.kind == kind]) for kind in KINDS}
+        by_kind = {
+            kind: np.mean([s.rand_index for s in scores if s.kind == kind]) for kind in KINDS
+        }
         rows.append((name, index, count, milliseconds, *by_kind.values()))
         figures |= {f"ari_{name}": index, f"count_right_{name}": count, f"ms_{name}": milliseconds}
         figures |= {f"ari_{name}_{kind}": float(each) for kind, each in by_kind.items()}

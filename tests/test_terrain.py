@@ -1,27 +1,22 @@
-import json
-import subprocess
-import sys
+"""Painted maps, the clean-up rules, and how classes are numbered."""
 
-import cv2
 import numpy as np
 import PIL.Image
 import PIL.ImageDraw
 import PIL.ImageFilter
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from benchmarks.terrain import adjusted_rand_index
-from ramd.devices.classifiers import ColorClassifier, LabelClassifier, LabelSettings, PhotoSettings
+from ramd.devices.classifiers import LabelClassifier, LabelSettings
+from ramd.files.images import write_png
 from ramd.interfaces import Scene
-from ramd.sim.physics import Simulation
-from ramd.sim.rendering import Renderer
-from ramd.sim.world import load_world
 from ramd.vision.cleanup import clean_up
-from ramd.vision.segmentation import segment
+from ramd.vision.painted import as_painting
 from ramd.world.arena import Arena
 from ramd.world.errors import UserError
-from ramd.world.pose import Pose
-from ramd.world.terrain import pixel_centres
-from tests.rigs.live import ramd
+from ramd.world.terrain import TerrainMap, pixel_centres
 
 SCENE = Scene(Arena([(0, 0), (2, 0), (2, 1.5), (0, 1.5)]), robot_radius=0.09)
 # The grey lies midway between the other two, as their blend does.
@@ -121,49 +116,37 @@ def test_small_segments_and_rare_classes_join_their_neighbours(pixels, share, co
     assert (cleaned[52, 82] == cleaned[90, 90]) == (count < 4)
 
 
-@pytest.mark.parametrize("count", [1, 2, 3, 5])
-@pytest.mark.parametrize("cue", ["color", "appearance"])
-def test_the_number_of_classes_is_found_under_uneven_light(count, cue):
-    colours = np.array([(60, 60, 60), (200, 200, 200), (60, 70, 170), (70, 150, 80), (170, 90, 60)])
-    y, x = np.indices((300, 400))
-    truth = ((x + 0.2 * y) * count / 460).astype(int)
-    light = (0.75 + 0.4 * x / 400 - 0.1 * y / 300)[..., None]
-    photo = colours[truth] * light + np.random.default_rng(0).normal(0, 4, (300, 400, 3))
-    labels = segment(photo.clip(0, 255).astype(np.uint8), cue)
-    assert (labels.max() + 1, adjusted_rand_index(truth, labels) > 0.93) == (count, True)
+@given(st.integers(1, 32), st.integers(0, 32), st.randoms())
+def test_a_saved_map_comes_back_with_the_same_numbers(tmp_path_factory, count, unknown, random):
+    stripes = [*range(count), *random.choices(range(count), k=9)]
+    random.shuffle(stripes)
+    labels = np.uint16([stripes]).repeat(30, axis=0).repeat(6, axis=1)
+    write_png(path := tmp_path_factory.getbasetemp() / "saved.png", as_painting(labels, unknown))
+    terrain = classes_of(path)
+    assert np.array_equal(terrain.labels, labels)
+    assert terrain.unknown == (unknown if unknown < count else None)
 
 
-def test_texture_sees_roughness_and_not_colour():
-    y, x = np.indices((480, 640))
-    grain = np.random.default_rng(0).normal(0, 1, (480, 640)) * np.where(x < 320, 0.03, 0.25)
-    photo = np.where((y < 240)[..., None], (90, 120, 150), (150, 120, 90)) * (1 + grain)[..., None]
-    photo = photo.clip(0, 255).astype(np.uint8)
-    assert adjusted_rand_index(x < 320, segment(photo, "texture")) > 0.9
-    assert adjusted_rand_index(y < 240, segment(photo, "color")) > 0.9
-
-
-def test_a_survey_maps_the_rendered_floor_and_looks_past_the_robot():
-    world, robot = load_world("demo"), Pose(0.4, 1.1, 0)
-    scene = SCENE._replace(
-        view=world.camera.view, picture=Renderer(world).render(robot), robot=robot
+def stripes(labels, looks):
+    return TerrainMap(
+        np.uint16([labels]), SCENE.arena.bounds, looks=np.array(looks, float)[:, None]
     )
-    terrain = ColorClassifier(PhotoSettings(min_segment_area=0, min_class_share=0.005)).classify(
-        scene
-    )
-    x, y = pixel_centres(SCENE.arena.bounds, (60, 80))
-    floor_at = Simulation(world).floor_at
-    truth = np.vectorize(lambda *point: floor_at(*point).traction)(x, y)
-    assert adjusted_rand_index(truth, terrain.at(x, y)) > 0.9
-    assert terrain.at(*robot[:2]) == terrain.at(0.2, 0.3)
 
 
-def test_ramd_segment_separates_the_colours_of_real_floors(shared, tmp_path):
-    maker = [sys.executable, shared / "mosaics.py", shared / "textures", tmp_path, "--seed", "11"]
-    subprocess.run([*maker, "--count", "10"], check=True)
-    cases = [c for c in json.loads((tmp_path / "index.json").read_text()) if c["kind"] == "tinted"]
-    for case in cases:
-        ramd("segment", tmp_path / case["photo"], "--out", tmp_path / "out.png", "--by", "color")
-        found, truth = (cv2.imread(str(tmp_path / name), 0) for name in ("out.png", case["labels"]))
-        tinted = truth < 2  # One texture in two hues.
-        assert adjusted_rand_index(truth[tinted], found[tinted]) > 0.9
-    assert len(cases) == 3
+@pytest.mark.parametrize(
+    ("labels", "looks", "numbers"),
+    [
+        ([0, 0, 1, 2], [20.3, 0.2, 9.8], [2, 2, 0, 1]),
+        ([2, 2, 1, 0], [25, 15, 5], [0, 0, 1, 2]),
+        ([0, 0, 0, 1], [20, 10], [2, 2, 2, 1]),
+        ([0, 1, 2, 3], [0, 50, 10, 20], [0, 3, 1, 2]),
+        ([0, 1, 2, 3], [0.1, 0.6, 10, 20], [0, 3, 1, 2]),
+    ],
+    ids=["moved", "in other light", "one gone", "one new", "one split"],
+)
+def test_floors_keep_their_numbers(labels, looks, numbers):
+    earlier = stripes([0, 0, 1, 2], [0, 10, 20])
+    later = stripes(labels, looks).numbered_like(earlier)
+    assert later.labels.tolist() == [numbers]
+    assert later.present == len(looks)
+    assert stripes([2, 2, 0, 1], [10, 20, 0]).numbered_like(later).labels.tolist() == [[0, 0, 1, 2]]

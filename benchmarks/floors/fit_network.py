@@ -45,7 +45,7 @@ class Network:
 
     def save(self, path: Path) -> None:
         """With each normalisation folded into the weights before it."""
-        arrays = {}
+        arrays: dict[str, Tensor] = {}
         for name, (convolution, *rest) in self.layers.items():
             weight = convolution.weight.permute(2, 3, 1, 0)
             bias = torch.zeros(weight.shape[3])

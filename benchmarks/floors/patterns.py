@@ -109,7 +109,7 @@ def pattern(rng: Generator, photos: Sequence[Image]) -> Image:
     material = mottle(rng)
     kind = rng.integers(10)
     if kind > 1 and rng.random() < 0.7:
-        photo = photos[rng.integers(len(photos))].astype(np.float32)
+        photo = photos[int(rng.integers(len(photos)))].astype(np.float32)
         mean = photo.mean(axis=(0, 1))
         material = ((photo - mean) * rng.uniform(0.3, 1) + mean) * (110 / mean.mean())
     if kind > 2:

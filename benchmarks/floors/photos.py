@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from benchmarks.floors.patterns import SIDE, between, bumps, pattern
 from ramd.files.images import read_photo
 from ramd.interfaces import Image
-from ramd.vision.measures import CELL
+from ramd.vision.measures import CELL, resized
 from ramd.world.arena import Floats, Mask
 
 PATTERNS = 700
@@ -31,7 +31,7 @@ class Studio:
     def __init__(self, folder: Path, seed: int, patterns: int = PATTERNS) -> None:
         self._rng = rng = np.random.default_rng(seed)
         photos = [
-            np.asarray(cv2.resize(read_photo(path), (SIDE, SIDE), interpolation=cv2.INTER_AREA))
+            resized(read_photo(path), (SIDE, SIDE)).astype(np.uint8)
             for path in sorted(folder.glob("*.jpg"))
         ]
         self._textures = photos + [pattern(rng, photos) for _ in range(patterns)]
@@ -39,13 +39,16 @@ class Studio:
         self._means = [np.array(cv2.mean(each)[:3]) for each in self._textures]
         self._noise = rng.standard_normal((1000, 1000, 3), np.float32)
 
-    def example(self, shape: tuple[int, int], grey: bool = False) -> Example:
+    def example(
+        self, shape: tuple[int, int], grey: bool = False, count: int = 0, plain: float = 0.04
+    ) -> Example:
+        """With `count` floors, or a random number, of which the share `plain` has no texture."""
         rng = self._rng
-        count = rng.choice([1, 2, 3, 4, 5, 6], p=[0.07, 0.25, 0.3, 0.28, 0.07, 0.03])
+        count = count or rng.choice([1, 2, 3, 4, 5, 6], p=[0.07, 0.25, 0.3, 0.28, 0.07, 0.03])
         is_square = rng.random() < 0.25
         labels = (_mats if is_square else _patches)(rng, shape, count)
         scene, textures, colours = np.zeros((*shape, 3), np.uint8), [], []
-        for label, (texture, colour, is_dyed) in enumerate(self._floors(count, grey)):
+        for label, (texture, colour, is_dyed) in enumerate(self._floors(count, grey, plain)):
             if texture not in textures:
                 warp, contrast = _placement(rng, is_square), between(rng, 0.6, 1.3)
                 laid = texture, warp, contrast
@@ -66,14 +69,14 @@ class Studio:
             photo = np.dstack([cv2.cvtColor(photo, cv2.COLOR_BGR2GRAY)] * 3)
         return Example(photo, _visible(rng, shape), labels, np.array(textures), np.array(colours))
 
-    def _floors(self, count: int, grey: bool) -> Sequence[tuple[int, Floats, bool]]:
+    def _floors(self, count: int, grey: bool, plain: float) -> Sequence[tuple[int, Floats, bool]]:
         """Each floor's texture, its mean colour, and whether it has just one hue.
 
         Many share a colour or a texture with the one before, or come close.
         """
         rng, floors = self._rng, list[tuple[int, Floats, bool]]()
         while len(floors) < count:
-            texture = PLAIN if rng.random() < 0.04 else int(rng.integers(len(self._textures) - 1))
+            texture = PLAIN if rng.random() < plain else int(rng.integers(len(self._textures) - 1))
             colour, is_dyed, draw = _colour(rng), rng.random() < 0.25, rng.random()
             if rng.random() < 0.3 and np.ptp(self._means[texture]) > 5:
                 colour = self._means[texture] * rng.uniform(0.7, 1.1)
@@ -89,7 +92,7 @@ class Studio:
                     colour = before * between(rng, 0.4, 2.5)
             twins = [(n, np.log(colour / c)) for n, (t, c, _) in enumerate(floors) if t == texture]
             is_clear = all(abs(d.mean()) > 0.3 or (np.ptp(d) > 0.16 and not grey) for _, d in twins)
-            is_next = not twins or floors[-1][0] == texture
+            is_next = not twins or floors[-1][0] == texture or texture == PLAIN
             if is_clear and is_next and colour.max() < 235 and colour.mean() > 25:
                 floors.append((texture, colour, is_dyed))
         return floors
@@ -150,7 +153,7 @@ def _patches(rng: Generator, shape: tuple[int, int], count: int) -> NDArray[np.u
     )
     sites = rng.uniform(0, half, (count + rng.integers(3), 2)).tolist()
     nearest = np.argmin([(y - row) ** 2 + (x - column) ** 2 for row, column in sites], axis=0)
-    return (nearest % count).astype(np.uint8).repeat(2, axis=0).repeat(2, axis=1)
+    return np.asarray(nearest % count, np.uint8).repeat(2, axis=0).repeat(2, axis=1)
 
 
 def _mats(rng: Generator, shape: tuple[int, int], count: int) -> NDArray[np.uint8]:

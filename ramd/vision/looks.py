@@ -2,12 +2,14 @@
 
 from typing import Literal
 
+import cv2
 import numpy as np
 from numpy.polynomial.legendre import legvander2d
 from numpy.typing import NDArray
+from scipy import ndimage, sparse
 
 from ramd.interfaces import Image
-from ramd.vision.measures import CONTRASTS, colours_of, measure, resized, standardised
+from ramd.vision.measures import CONTRASTS, DARK, Plane, colours_of, measure, resized, standardised
 from ramd.world.arena import Floats, Mask
 from ramd.world.terrain import Labels
 
@@ -15,41 +17,51 @@ Cue = Literal["appearance", "color", "texture"]
 
 # How far one floor's lightness, two hues and four contrasts move from day to day, as logarithms.
 DAY_TO_DAY = np.array([0.75, 0.12, 0.12, 0.9, 0.9, 0.9, 0.9])
+STIFFNESS = 2e-4  # Of the light's surface, for where the classes are too narrow to show a slope.
 
 
-def class_means(image: NDArray[np.number], labels: Labels, counted: Mask | bool = True) -> Floats:
+def class_means(
+    image: NDArray[np.number] | NDArray[np.bool_],
+    labels: NDArray[np.integer],
+    counted: Mask | bool = True,
+) -> Floats:
     """A row of channels for each class."""
-    flat, weights = labels.ravel(), np.broadcast_to(counted, labels.shape).ravel()
-    channels = image.reshape(len(flat), -1).T
-    sums = np.transpose([np.bincount(flat, channel * weights) for channel in channels])
+    flat, weights = labels.ravel(), np.broadcast_to(counted, labels.shape).ravel().astype(float)
+    members = sparse.csc_array((weights, flat, np.arange(len(flat) + 1)))
+    sums = members @ image.reshape(len(flat), -1)
     return np.asarray(sums / np.bincount(flat, weights).clip(1)[:, None], np.float64)
 
 
-def shading(colours: NDArray[np.floating], labels: Labels, visible: Mask) -> Floats:
-    """The smooth surfaces that best explain how each channel varies within the classes.
+def is_inner(labels: Labels, margin: int = 1) -> Mask:
+    window = np.ones((2 * margin + 1,) * 2, np.uint8)
+    return np.asarray(cv2.erode(labels, window) == cv2.dilate(labels, window))
 
-    Light does not jump at a border, so a step there is left to the floors.
+
+def shading(colours: Plane, labels: Labels, visible: Mask, margin: int = 1) -> Floats:
+    """The smooth surfaces that best explain how each channel varies within each patch of a class.
+
+    Light does not jump at a border, so steps are left to the floors. Cells within `margin` of one
+    may be of the other floor, and do not count.
     """
     y, x = np.indices(labels.shape) / np.reshape(labels.shape, (2, 1, 1)) * 2 - 1
     table = np.dstack([legvander2d(x, y, [4, 4])[..., 1:], colours])
-    within = (table - class_means(table, labels, visible)[labels])[visible]
-    moments, terms = within.T @ within / len(within), table.shape[2] - colours.shape[2]
-    # A little stiffness, for where the classes are too narrow to show a slope.
-    slopes = np.linalg.solve(
-        moments[:terms, :terms] + 1e-3 * np.eye(terms), moments[:terms, terms:]
-    )
-    surfaces = table[..., :terms] @ slopes
+    patches, _ = ndimage.label(inner := is_inner(labels, margin) & visible)
+    within = (table - class_means(table, patches)[patches])[inner]
+    moments, terms = within.T @ within / visible.sum(), table.shape[2] - colours.shape[2]
+    stiffened = moments[:terms, :terms] + STIFFNESS * np.eye(terms)
+    surfaces = table[..., :terms] @ np.linalg.solve(stiffened, moments[:terms, terms:])
     return np.asarray(surfaces - surfaces[visible].mean(axis=0))
 
 
 def class_colours(photo: Image, labels: Labels, visible: Mask) -> Floats:
     """Each class's lightness and two hues, as if the light were even."""
-    light = shading(colours_of(photo, labels.shape), labels, visible)
+    light = shading(colours_of(photo, labels.shape), labels, visible, margin=3)
+    even = (resized(photo, labels.shape) + DARK) / np.exp(light[..., :1]) - DARK
     # The mean comes before the logarithm, or a rough floor would seem darker than a smooth one.
-    means = class_means(resized(photo, labels.shape) / np.exp(light[..., :1]), labels, visible)
+    means = class_means(even, labels, visible)
     colours = colours_of(means[None], (1, len(means)))[0].astype(np.float64)
     colours[:, 1:] -= class_means(light[..., 1:], labels, visible)
-    return colours
+    return np.asarray(colours)
 
 
 def looks_of(photo: Image, floor: Mask, labels: Labels, cue: Cue) -> Floats:

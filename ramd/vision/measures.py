@@ -10,21 +10,23 @@ from ramd.interfaces import Image
 from ramd.world.arena import Mask
 
 Plane = NDArray[np.float32]
+Numbers = NDArray[np.integer | np.floating]
 
 CELL = 4  # Pixels along a cell's side.
 STANDARD_PIXELS = 640 * 480
 CHANNELS = 32
+ROUGHNESS = slice(6, 16)
 CONTRASTS = [6, 8, 11, 13]  # Among those, from fine to coarse.
 # Added to every level, so that sensor noise in dark areas does not turn into strong colour.
 DARK = np.float32(10)
 _OPPONENTS = np.array([[0.114, 0.587, 0.299], [0, -1, 1], [-1, 0.5, 0.5]], np.float32)
 
 
-def blur(plane: NDArray[np.floating], sigma: float) -> Plane:
+def blur(plane: Numbers, sigma: float) -> Plane:
     return np.asarray(cv2.GaussianBlur(np.asarray(plane, np.float32), (0, 0), sigma), np.float32)
 
 
-def resized(image: NDArray[np.number], shape: tuple[int, ...]) -> Plane:
+def resized(image: Numbers, shape: tuple[int, ...]) -> Plane:
     how = cv2.INTER_AREA if shape[0] < len(image) else cv2.INTER_LINEAR
     return np.asarray(cv2.resize(image, shape[1::-1], interpolation=how), np.float32)
 
@@ -37,7 +39,7 @@ def standardised(photo: Image, floor: Mask) -> tuple[Image, Mask]:
     return resized(photo, (rows * CELL, columns * CELL)).astype(np.uint8), visible
 
 
-def colours_of(photo: NDArray[np.number], shape: tuple[int, ...]) -> Plane:
+def colours_of(photo: Numbers, shape: tuple[int, ...]) -> Plane:
     """Each cell's lightness, red over green, and yellow over blue, as natural logarithms."""
     return np.asarray(cv2.transform(np.log(resized(photo, shape) + DARK), _OPPONENTS), np.float32)
 

@@ -1,26 +1,27 @@
 """Split a photo of a floor into classes, finding their number.
 
-The network gives each place a point, and a floor is a cluster of points. It starts with too many
-clusters, and merges the nearest two for as long as they are one floor. `texture` is shown no
-colour, and `color` goes on to merge the floors that differ in nothing but texture.
+`texture` is shown no colour. `color` finds the floors as `appearance` does, and then joins those
+that have one colour, so that a dark plank is not a class of its own.
 """
+
+from functools import partial
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 from scipy import ndimage
 from scipy.cluster import hierarchy
+from threadpoolctl import threadpool_limits
 
 from ramd.interfaces import Image
 from ramd.vision.cleanup import clean_up
+from ramd.vision.clusters import FIRST_CLASSES, Places, cluster
 from ramd.vision.looks import Cue, class_colours
-from ramd.vision.measures import Plane, blur, measure, resized, standardised
-from ramd.vision.network import DIMENSIONS, embed
+from ramd.vision.measures import ROUGHNESS, blur, colours_of, measure, resized, standardised
+from ramd.vision.merging import odds_of_one_floor
+from ramd.vision.network import embed
 from ramd.world.arena import Mask
 from ramd.world.terrain import Labels
 
-FIRST_CLASSES = 12
-DISTINCT = 1.5  # The least squared distance between two floors' centres.
 # Floors whose lightness and hues differ by less, as logarithms, have one colour.
 SAME_COLOUR = np.array([0.13, 0.035, 0.045])
 # The thesis's robot covered 4000 of 640 x 480 pixels.
@@ -41,63 +42,50 @@ def segment(
     """
     floor = np.ones(photo.shape[:2], np.bool_) if floor is None else floor
     photo, visible = standardised(photo, floor)
-    seen = resized(visible * np.float32(1), (len(visible) // 2, visible.shape[1] // 2)) == 1
-    if seen.sum() < 10 * FIRST_CLASSES:
+    if _halved(visible).sum() < 10 * FIRST_CLASSES:
         return np.zeros(floor.shape, np.uint16)
-    points = _points(photo, visible, cue)
-    nearness = _nearness(points, _centres(points, seen))
-    cells = np.argmax([resized(each, visible.shape) for each in nearness.transpose(2, 0, 1)], 0)
-    cells = cells.astype(np.uint16)
-    if cue == "color":
-        cells = _by_colour(photo, cells, visible)
+    judge = partial(odds_of_one_floor, model="texture" if cue == "texture" else "appearance")
+    # On a busy computer, threads that wait for each other make this ten times slower.
+    with threadpool_limits(1, "blas"):
+        scores = cluster(places_of(photo, visible, cue), judge, min_class_share)
+        cells = np.atleast_3d(resized(scores, visible.shape)).argmax(axis=2).astype(np.uint16)
+        visible = _halved(visible).repeat(2, axis=0).repeat(2, axis=1)
+        if cue == "color":
+            cells = _by_colour(photo, cells, visible)
     cells = clean_up(cells, visible, min_segment_share * cells.size, min_class_share)
     return _enlarge(cells, floor.shape)
 
 
-def _points(photo: Image, visible: Mask, cue: Cue) -> Plane:
-    """The network errs differently on a turned picture, so four views are set side by side."""
+def places_of(photo: Image, visible: Mask, cue: Cue) -> Places:
+    """For a standardised photo. A place is two cells wide."""
     if cue == "texture":
         photo = np.dstack([cv2.cvtColor(photo, cv2.COLOR_BGR2GRAY)] * 3)
-    wanted = slice(DIMENSIONS, None) if cue == "texture" else slice(DIMENSIONS)
-    views = []
-    for turns in range(4):
-        turned = (np.ascontiguousarray(np.rot90(each, turns)) for each in (photo, visible))
-        views.append(np.rot90(embed(measure(*turned))[..., wanted], -turns))
-    return np.dstack(views) / np.float32(2)
+    # The network errs differently on a turned picture, so four views are set side by side.
+    seen, views = _halved(visible), []
+    for turns in (3, 2, 1, 0):
+        turned = np.ascontiguousarray(np.rot90(visible, turns))
+        measures = measure(_turned(photo, turns), turned)
+        views.append(np.split(np.rot90(embed(measures), -turns) / 2, 2, axis=2))
+    appearance, texture = map(np.dstack, zip(*views, strict=True))
+    colours, roughness = (
+        colours_of(photo, seen.shape),
+        resized(measures, seen.shape)[..., ROUGHNESS],
+    )
+    if cue == "texture":
+        appearance, colours = texture, np.zeros_like(colours)
+    nearest = ndimage.distance_transform_edt(~seen, return_distances=False, return_indices=True)
+    return Places(
+        seen, *(each[tuple(nearest)] for each in (appearance, texture, colours, roughness))
+    )
 
 
-def _nearness(points: Plane, centres: Plane) -> Plane:
-    """Less the squared distance to each centre, but for a term that is the same for all."""
-    return np.asarray(2 * points @ centres.T - (centres**2).sum(axis=1))
+def _turned(photo: Image, turns: int) -> Image:
+    ways = cv2.ROTATE_90_COUNTERCLOCKWISE, cv2.ROTATE_180, cv2.ROTATE_90_CLOCKWISE
+    return np.asarray(cv2.rotate(photo, ways[turns - 1]), np.uint8) if turns else photo
 
 
-def _means(points: Plane, labels: NDArray[np.integer]) -> Plane:
-    members = (labels == np.unique(labels)[:, None]).astype(np.float32)
-    return np.asarray(members @ points / members.sum(axis=1, keepdims=True))
-
-
-def _centres(points: Plane, seen: Mask) -> Plane:
-    own = points[seen]
-    # Unlike k-means, Ward's method needs no luck to find a small class.
-    sample = own[np.random.default_rng(0).permutation(len(own))[:600]]
-    centres = _means(sample, hierarchy.fcluster(hierarchy.ward(sample), FIRST_CLASSES, "maxclust"))
-    while True:
-        for _ in range(2):
-            centres = _means(own, _nearness(own, centres).argmax(axis=1))
-        labels = _nearness(points, centres).argmax(axis=2)
-        areas = np.bincount(labels[seen], minlength=len(centres))
-        is_inner = ndimage.minimum_filter(labels, 3) == ndimage.maximum_filter(labels, 3)
-        inner = np.bincount(labels[seen & is_inner], minlength=len(centres)) / areas.clip(1)
-        gaps = ((centres[:, None] - centres) ** 2).sum(axis=2)
-        np.fill_diagonal(gaps, np.inf)
-        one, other = np.unravel_index(gaps.argmin(), gaps.shape)
-        if inner.min() < 0.2 and len(centres) > 1:  # A blend along a border.
-            other = inner.argmin()
-        elif gaps[one, other] < DISTINCT:
-            centres[one] = np.average(centres[[one, other]], 0, areas[[one, other]])
-        else:
-            return centres
-        centres = np.delete(centres, other, axis=0)
+def _halved(visible: Mask) -> Mask:
+    return np.asarray(visible.reshape(len(visible) // 2, 2, -1, 2).all(axis=(1, 3)))
 
 
 def _by_colour(photo: Image, cells: Labels, visible: Mask) -> Labels:
