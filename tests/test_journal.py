@@ -166,3 +166,10 @@ def test_a_format_1_journal_is_read_as_it_is_and_migrated_whole(tmp_path):
         assert unmigrated.progress == Progress(5, 1, 1, -0.01)
         state.journal.record(1, Advance(Progress(5), STEPS[1], Episode(1, 2, 0, Result.TIMEOUT)))
     assert history_of(tmp_path) == STEPS[:2]
+
+
+def test_an_agent_that_forgets_is_given_the_first_batch_and_the_latest_steps(folder, monkeypatch):
+    monkeypatch.setattr(history, "BATCH", 1)
+    for latest, expected in (1, STEPS[::2]), (2, STEPS), (9, STEPS):
+        batches = history.read_history(folder, 1, Progress(5, episode=2, steps=1), (), latest)
+        assert [step for batch in batches for step in batch] == expected

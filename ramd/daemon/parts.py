@@ -42,8 +42,8 @@ class Parts:
 
     def teach(self, agent: Agent, run: Run) -> None:
         folder = self.storage.folder.path
-        own = map(Lesson, read_history(folder, run.id, run.progress, set(run.discarded)))
-        history = chain(recollect(folder, run.record.from_runs, run.problem), own)
+        own = read_history(folder, run.id, run.progress, set(run.discarded), agent.remembers)
+        history = chain(recollect(folder, run.record.from_runs, run.problem), map(Lesson, own))
         self.learner.begin(run.id, agent, run.problem, history)
         run.has_agent = True
 

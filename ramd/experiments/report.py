@@ -28,7 +28,7 @@ from ramd.world.steps import Step
 from ramd.world.tasks import Problem, aiming_at
 from ramd.world.terrain import TerrainMap
 
-MOST_CURVES, MOST_PORTRAITS = 20, 12
+MOST_CURVES, MOST_PORTRAITS, MOST_STEPS = 20, 12, 20_000
 
 
 class Portrait(NamedTuple):
@@ -111,7 +111,8 @@ def _portrait(folder: Path, run: int) -> Portrait:
     problem = aiming_at(record.goal, problem)
     used = record.agent_settings.get("classifiers") or record.terrain
     terrain = TerrainMap.combined([m for n, m in record.terrain.items() if n in used], arena.bounds)
-    steps = list(chain.from_iterable(read_history(folder, run, record.progress, discarded)))
+    history = read_history(folder, run, record.progress, discarded, MOST_STEPS)
+    steps = list(chain.from_iterable(history))
     try:
         choice = AGENTS.choose(record.agent, record.agent_settings, "agent")
         agent = make_agent(choice, problem, record.seed)

@@ -40,6 +40,8 @@ class Agent(Plugin, ABC):
     lags: ClassVar[bool] = True
     tasks: ClassVar[tuple[str, ...]] = ("goal", "light", "track")
     recalls: ClassVar[bool] = False  # Whether it can start from other runs' experience.
+    # If its model forgets, a fresh one is taught only so many of the latest steps, and the first.
+    remembers: ClassVar[int | None] = None
 
     @abstractmethod
     def __init__(self, settings: Any, problem: "Problem", seed: int) -> None: ...

@@ -27,13 +27,20 @@ class Lesson(NamedTuple):
 
 
 def read_history(
-    folder: Path, run: int, up_to: Progress, discarded: Collection[int]
+    folder: Path, run: int, up_to: Progress, discarded: Collection[int], latest: int | None = None
 ) -> Iterator[list[Step]]:
     """In order, and in batches that each have their own connection.
 
     So a long run takes little memory, any thread may read on, and the daemon can write meanwhile.
+    Given `latest`, it reads that many, and the first batch, in which most floors were tried.
     """
     last = 0, 0
+    with read_only(folder) as database:
+        skip_to = database.execute(
+            """SELECT episode, step FROM steps WHERE run = ? AND (episode, step) <= (?, ?)
+            ORDER BY episode DESC, step DESC LIMIT ? OFFSET ?""",
+            (run, up_to.episode, up_to.steps, latest is not None, latest or 0),
+        ).fetchone()
     while True:
         with read_only(folder) as database:
             rows = database.execute(
@@ -46,7 +53,7 @@ def read_history(
             ).fetchall()
         if not rows:
             return
-        last = rows[-1][:2]
+        last = max(rows[-1][:2], skip_to or last)
         kept = (row for row in rows if row[0] not in discarded)
         if steps := [Step._make((*r[:3], Pose(*r[3:6]), Pose(*r[6:9]), *r[9:])) for r in kept]:
             yield steps

@@ -39,7 +39,7 @@ class AdaptiveSettings(Settings):
 class RamAdaptive(Agent):
     settings_type = AdaptiveSettings
     tasks = ("goal",)
-    recalls = True
+    recalls, remembers = True, 8000
     parts: ClassVar[Parts] = Parts()
 
     def __init__(self, settings: AdaptiveSettings, problem: Problem[GoalTask], seed: int) -> None:
