@@ -17,6 +17,7 @@ from urllib.request import urlopen
 
 import cv2
 import numpy as np
+import shapely
 
 from benchmarks.learning.worlds import Draft
 from benchmarks.report import print_table
@@ -78,8 +79,8 @@ def with_a_journal(steps: int) -> dict[str, float]:
         rig.simulation.pose, commands = rig.start, len(rig.commands)
         with service(place.config):
             figures["start-up"] = seconds(rig.until_online)
-            figures["resume, to the first move"] = seconds(
-                lambda: (place.resume(), rig.until(lambda: len(rig.commands) > commands))
+            figures["resume, to the first move"] = seconds(place.resume) + seconds(
+                lambda: rig.until(lambda: len(rig.commands) > commands)
             )
             rig.ok("pause")
             for name, fields in REQUESTS.items():
@@ -126,7 +127,9 @@ def enlarged(what: str, seed: int) -> Scenario:
     if what == "arena":
         draft.width, draft.height = draft.width * math.sqrt(10), draft.height * math.sqrt(10)
     while what == "classes" and len(draft.floors) < 25:
-        draft.lay(draft.patch().centroid.buffer(0.12, 2), traction=draft.rng.uniform(0.5, 1))
+        draft.lay(
+            shapely.centroid(draft.patch()).buffer(0.12, 2), traction=draft.rng.uniform(0.5, 1)
+        )
     for number, inner in enumerate(np.linspace(-0.9, 0.9, 27 * (what == "actions"))):
         draft.wheels[f"arc{number}"] = (inner, 1.0) if number % 2 else (1.0, inner)
     return draft.scenario(what)

@@ -10,7 +10,7 @@ from typing import Literal
 
 from ramd.testing import EmulatedRobot, Simulation
 from ramd_lego_ble import protocol
-from ramd_lego_ble.hub import ATTACHED, DETACHED, PAIRED
+from ramd_lego_ble.hub import ATTACHED, PAIRED
 from ramd_lego_ble.protocol import Kind, Progress, encode
 
 DEGREES_A_SECOND = 1000
@@ -56,12 +56,6 @@ class EmulatedHub(EmulatedRobot):
     def switch_off(self) -> None:
         self.send(encode(Kind.ACTION, protocol.SWITCHING_OFF))
         self.is_on = False
-
-    def unplug_motor(self, port: int) -> None:
-        self._end(Progress.DISCARDED)
-        del self.motors[port]
-        self._members = []
-        self.send(encode(Kind.ATTACHMENT, port, DETACHED))
 
     def receive(self, data: bytes) -> None:
         messages, self._unread = protocol.split(self._unread + data)

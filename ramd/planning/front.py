@@ -42,6 +42,6 @@ def distances_from_the_goal(ground: Ground) -> Float32s:
                 if is_open[to_row, to_column] and distance < distances[to_row, to_column] - 1:
                     distances[to_row, to_column] = distance
                     queue.append((to_row, to_column))
-    for place, distance in np.ndenumerate(distances):
-        distances[place] = 0 if distance == np.inf else distance
+    for place, found in np.ndenumerate(distances):
+        distances[place] = 0 if found == np.inf else found
     return distances

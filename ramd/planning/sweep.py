@@ -121,7 +121,7 @@ def _sweep_heading(
                         loss = tiles.where(jumps[jump, 1], loss, zero)
                         q = tiles.multiply_add(tiles.splat(weights[node]), loss, q)
                     best = tiles.maximum(best, q)
-                    work += np.int64(end - start)
+                    work += int(np.int64(end - start))
                 value = tiles.where(members[row, column, floor], best, value)
 
             cell = row * tiles.HEIGHT * columns + column * tiles.WIDTH

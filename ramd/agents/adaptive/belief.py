@@ -1,5 +1,6 @@
 """What one filter believes about the unknowns of `motion`, and what it believes at first."""
 
+from copy import copy
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -73,7 +74,7 @@ class Belief(NamedTuple):
         drift(self, AFTER_A_BREAK)
 
     def copy(self) -> Self:
-        return self._make(part.copy() if isinstance(part, np.ndarray) else part for part in self)
+        return type(self)._make(map(copy, self))
 
 
 @kernel

@@ -53,7 +53,7 @@ class Hypothesis:
 
     def feel(self, maps: Mapping[str, TerrainMap], pose: Pose, twists: Floats) -> list[Felt]:
         """What the robot would cross in making each of these."""
-        x, y = feelers(*map(float, pose), twists, self.belief.size[1])
+        x, y = feelers(complex(pose.x, pose.y), float(pose.heading), twists, self.belief.size[1])
         classes = {name: each.at(x, y).tolist() for name, each in maps.items()}
         return [{name: rows[n] for name, rows in classes.items()} for n in range(len(twists))]
 

@@ -75,15 +75,15 @@ def offsets_of(twists: Floats) -> Floats:
 
 
 @kernel
-def feelers(x: float, y: float, heading: float, twists: Floats, half_track: float) -> Floats:
+def feelers(start: complex, heading: float, twists: Floats, half_track: float) -> Floats:
     """The x and y of the robot's centre and then of each feeler, for each of these twists."""
     places = np.empty((2, len(twists), len(_SHARES)))
     for index in range(len(twists)):
         for feeler, share in enumerate(_SHARES):
             facing = cmath.exp(0.5j * twists[index, 2] * share)
             place = (twists[index, 0] * share + 1j * half_track * _SIDES[feeler] * facing) * facing
-            place *= cmath.exp(1j * heading)
-            places[0, index, feeler], places[1, index, feeler] = x + place.real, y + place.imag
+            place = start + place * cmath.exp(1j * heading)
+            places[0, index, feeler], places[1, index, feeler] = place.real, place.imag
     return places
 
 

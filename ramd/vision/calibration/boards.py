@@ -68,7 +68,7 @@ class Charuco:
         if numbers is None:
             return None
         on_board = np.asarray(self._board.getChessboardCorners(), np.float32)[
-            numbers.ravel().tolist()
+            np.asarray(numbers, int).ravel()
         ]
         return BoardView(on_board, np.asarray(pixels, np.float32).reshape(-1, 2))
 
