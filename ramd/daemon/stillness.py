@@ -9,7 +9,7 @@ from ramd.world.pose import Pose, Tolerance, wrap
 NOISE = Tolerance(0.001, math.radians(1.5))
 UNMOVED = Tolerance(3 * NOISE.metres, 2 * NOISE.radians)
 # A robot that is still going covers WINDOW of its way in WINDOW of its time, which is over DRIFT.
-WINDOW, DRIFT, FEWEST_FRAMES = 0.15, 0.05, 3
+WINDOW, DRIFT = 0.15, 0.05
 # A robot that seems not to have set off is believed only after this long.
 PATIENCE_SECONDS = 1.5
 
@@ -25,12 +25,8 @@ def has_come_to_rest(
         max(NOISE.metres, DRIFT * before.distance_to(newest.pose)),
         max(NOISE.radians, DRIFT * abs(wrap(newest.pose.heading - before.heading))),
     )
-    for count, earlier in enumerate(seen, start=1):
-        if not tolerance.matches(earlier.pose, newest.pose):
-            return False
-        if (
-            count >= FEWEST_FRAMES
-            and newest.captured_at - earlier.captured_at >= WINDOW * move_seconds
-        ):
-            return True
+    for back, oldest in enumerate(seen):
+        if back >= 2 and newest.captured_at - oldest.captured_at >= WINDOW * move_seconds:
+            # Not every frame: among many, noise would always find one that disagrees.
+            return all(tolerance.matches(seen[n].pose, newest.pose) for n in (back // 2, back))
     return False

@@ -22,9 +22,9 @@ DIM = Conditions(exposure=0.04, blur=1.3, noise=5)
 
 
 class Room:
-    def __init__(self, seed=0, marker=MARKER, mount=None):
+    def __init__(self, seed=0, marker=MARKER, mount=None, resolution=(640, 480)):
         self.rng, self.mount = np.random.default_rng(seed), mount or Mount(0.1)
-        self.studio = Studio((640, 480), mottled_textures(self.rng), self.rng)
+        self.studio = Studio(resolution, mottled_textures(self.rng), self.rng)
         self.studio.lay(*floor_markers(self.rng, SPACING))
         self.wear(marker)
 
