@@ -28,4 +28,4 @@ def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> Non
     table = Table(*headers, box=box.SIMPLE_HEAD)
     for row in rows:
         table.add_row(*(f"{cell:.4g}" if isinstance(cell, float) else str(cell) for cell in row))
-    Console(width=120).print(table)
+    Console(width=120, markup=False).print(table)

@@ -1,13 +1,15 @@
 """ram-adaptive beside the papers' agents. Each peer is given its best settings, in hindsight."""
 
 import itertools
-from functools import partial
+from collections.abc import Sequence
+from functools import cache, partial
+from statistics import fmean
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from benchmarks.homing import drive_all_night
-from benchmarks.learning.scores import BEATEN, Score, score, true_score
+from benchmarks.learning.scores import EPISODES, RUNS, Score, score, true_score
 from benchmarks.learning.truth import TrueModel
 from benchmarks.learning.worlds import KINDS, WORLDS, generated
 from benchmarks.report import on_all_cores, print_table
@@ -24,48 +26,68 @@ PEERS: list[tuple[str, dict[str, Any]]] = [
 ]
 
 
+# A hopeless agent drives to the time limit, and plans slowly. It is let off with this regret.
+MOST_REGRET = 5
+FINALISTS = 3  # All the peers meet one world of each kind, and only the best meet the rest.
+
+
 class Contest(NamedTuple):
     kind: str
     true: Score
     thesis: Score  # With the best M and classifier for this world.
-    peers: list[Score]
+    peers: dict[int, Score]
     ours: Score
 
 
-def contest(seed: int, index: int) -> Contest:
+def contest(seed: int, entrants: Sequence[int], index: int) -> Contest:
     world, luck = generated(seed, index), seed * WORLDS + index
+    true, maps = true_score(world, luck), list(world.problem.terrain)
+    let_off = true._replace(reward=true.reward - MOST_REGRET)
 
-    def contender(name: str, settings: dict[str, Any], rival: Score = BEATEN) -> Score:
+    def contender(name: str, settings: dict[str, Any], *limits: Any) -> Score:
         make = partial(make_agent, AGENTS.choose(name, settings, "agent"), world.problem)
-        return score(world, luck, make, to_beat=rival.reward)
+        return score(world, luck, make, RUNS, *limits)
 
-    maps = list(world.problem.terrain)
-    classifiers = [[], *([name] for name in maps), *([maps] if len(maps) > 1 else [])]
-    as_printed = {"projection": "nearest", "grid": GRID}
-    thesis = BEATEN
+    classifiers = [*([name] for name in maps), *([maps] if len(maps) > 1 else []), []]
+    thesis = let_off
     for m, chosen in itertools.product(THESIS_M, classifiers):
-        settings = as_printed | {"known_after": m, "classifiers": chosen}
+        settings = {"projection": "nearest", "grid": GRID, "known_after": m, "classifiers": chosen}
         thesis = max(thesis, contender("ram-rmax", settings, thesis))
+
     _, columns, rows, headings = TrueModel(world).grid  # The one that ours has to find.
     grid = {"grid": {"columns": columns, "rows": rows, "headings": headings}}
-    peers: list[Score] = []
-    for name, own in PEERS:
-        # With one classifier there is nothing to choose, and SCRAM-Rmax is RAM-Rmax.
-        is_repeat = name == "scram-rmax" and len(maps) == 1
-        peers.append(
-            peers[PEERS.index(("ram-rmax", own))] if is_repeat else contender(name, own | grid)
-        )
-    return Contest(
-        world.name, true_score(world, luck), thesis, peers, contender("ram-adaptive", {})
-    )
+
+    @cache
+    def peer(number: int) -> Score:
+        name, own = PEERS[number]
+        if name == "scram-rmax" and len(maps) == 1:  # With nothing to choose, it is RAM-Rmax.
+            return peer(PEERS.index(("ram-rmax", own)))
+        return contender(name, own | grid, let_off, true.reward / EPISODES)
+
+    peers = {number: peer(number) for number in entrants}
+    return Contest(world.name, true, thesis, peers, contender("ram-adaptive", {}))
+
+
+def ranking(contests: Sequence[Contest]) -> list[tuple[float, int]]:
+    """The regret and number of each peer that was in all of these, the best first."""
+    numbers = set.intersection(*(set(each.peers) for each in contests))
+    return sorted((fmean(c.true.reward - c.peers[n].reward for c in contests), n) for n in numbers)
 
 
 def run(seed: int) -> dict[str, float]:
-    return summarize(on_all_cores(partial(contest, seed), range(WORLDS))) | drive_all_night(seed)
+    heats = on_all_cores(partial(contest, seed, range(len(PEERS))), range(len(KINDS)))
+    finalists = [number for _, number in ranking(heats)[:FINALISTS]]
+    contests = heats + on_all_cores(partial(contest, seed, finalists), range(len(KINDS), WORLDS))
+    for title, these in ("heats", heats), ("all worlds", contests):
+        print_table(
+            (f"peer, in {title}", "regret"),
+            [(" ".join(map(str, PEERS[n])), r) for r, n in ranking(these)],
+        )
+    return summarize(contests) | drive_all_night(seed)
 
 
 def summarize(contests: list[Contest]) -> dict[str, float]:
-    best = int(np.sum([[peer.reward for peer in c.peers] for c in contests], axis=0).argmax())
+    _, best = ranking(contests)[0]
     scores = [(c.true, c.thesis, c.peers[best], c.ours) for c in contests]
     rewards, successes = np.transpose([[each[:2] for each in row] for row in scores], (2, 0, 1))
     regrets, kinds = rewards[:, :1] - rewards[:, 1:], np.array([c.kind for c in contests])
@@ -84,10 +106,6 @@ def summarize(contests: list[Contest]) -> dict[str, float]:
     print_table(
         headers, [(k, *regrets[g].mean(0), *successes[g].mean(0)) for k, g in groups.items()]
     )
-    for (name, settings), reward in zip(
-        PEERS, np.mean([[p.reward for p in c.peers] for c in contests], 0), strict=True
-    ):
-        print(f"  {name} {settings}: regret {rewards[:, 0].mean() - reward:.2f}")
     true_first, *_, our_first = (
         np.median([n for s in each for n in s.first_goals]) for each in zip(*scores, strict=True)
     )

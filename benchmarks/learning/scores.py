@@ -25,22 +25,20 @@ class Score(NamedTuple):
     first_goals: list[int]
 
 
-BEATEN = Score(-math.inf, 0, [])
-
-
 def score(
     world: Scenario,
     luck: int,
     make: Callable[[int], Agent],
     runs: int = RUNS,
-    to_beat: float = -math.inf,
+    least: Score | None = None,
+    best_episode: float = 1,
 ) -> Score:
     """Contenders with the same `luck` meet the same random numbers.
 
-    One that could no longer reach `to_beat`, even by winning every episode, is given up.
+    One that could no longer beat `least`, even if all its episodes were now worth `best_episode`,
+    is given that score.
     """
-    best_episode = world.problem.task.rewards.goal
-    slack = (best_episode * EPISODES - to_beat) * runs
+    slack = (best_episode * EPISODES - least.reward) * runs if least else math.inf
     rewards, successes, firsts = [], [], []
     for seed in range(luck * TRUE_RUNS, luck * TRUE_RUNS + runs):
         episodes = []
@@ -48,8 +46,8 @@ def score(
             if advance.episode:
                 episodes.append(advance.episode)
                 slack -= best_episode - advance.episode.reward
-            if slack < 0:
-                return BEATEN
+            if least and slack < 0:
+                return least
         won = [episode.result is Result.GOAL for episode in episodes]
         rewards.append(sum(episode.reward for episode in episodes))
         successes.append(np.mean(won))
