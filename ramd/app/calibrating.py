@@ -66,7 +66,7 @@ def run_job(job: Job, progress: Progress, save_picture: Callable[[Path, Image], 
         old = CalibrationFile.read(job.out) if job.keep or job.out.exists() else None
     except UserError as error:
         raise UserError(f"{error}\n{job.out} is no calibration to keep or replace") from None
-    fit = LensFit(old.build_lens(), 0, 0, 0, []) if old and job.keep else _lens(job, progress)
+    fit = LensFit.trusting(old.build_lens()) if old and job.keep else _lens(job, progress)
     lens = fit.lens
     if camera and lens.resolution != camera.resolution:
         raise UserError(

@@ -113,7 +113,7 @@ def _fit(fit: LensFit, places: _Places, scale_error: float) -> FloorFit:
     between = rng.dirichlet(np.full(len(floor), 0.3), 200) @ floor
     probes = view.to_pixels(between)
     rivals = [_stand(lens, *places(lens, rng)).view(lens).to_floor(probes) for lens in fit.rivals]
-    doubt = np.sum((np.array(rivals or [between]) - between) ** 2, axis=2).mean()
+    doubt = np.sum((np.array(rivals) - between) ** 2, axis=2).mean()
     error = math.sqrt(misfit + doubt + np.sum((scale_error * between) ** 2, axis=1).mean())
     if not error <= WORST_ERROR_SHARE * math.hypot(*np.ptp(floor, axis=0)):
         remedy = (

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import cv2
 import numpy as np
@@ -30,6 +30,10 @@ class LensFit(NamedTuple):
     error_pixels: float
     error_mm: float  # On the board.
     rivals: list[Lens]  # Fitted to resampled views: their spread is the lens's uncertainty.
+
+    @classmethod
+    def trusting(cls, lens: Lens) -> Self:
+        return cls(lens, 0, 0, 0, [lens] * RESAMPLINGS)
 
 
 class _Solution(NamedTuple):
