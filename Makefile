@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
+INSTALL := $(BIN)/python -m pip install $(PIP_OPTIONS) --quiet --constraint constraints.txt --editable
 
 .PHONY: demo test lint setup constraints
 
@@ -8,7 +8,7 @@ demo: .venv/installed
 	$(BIN)/ramd demo --episodes 10
 
 test: .venv/installed-test
-	$(BIN)/pytest --numprocesses 2
+	$(BIN)/pytest --numprocesses 3 --dist worksteal
 
 lint: setup
 	$(BIN)/ruff check .
@@ -17,6 +17,7 @@ lint: setup
 	$(BIN)/lint-imports
 
 setup: .venv/installed-test,dev
+	@touch .venv/installed-test .venv/installed
 
 constraints: setup
 	$(BIN)/python -m pip freeze --exclude-editable > constraints.txt

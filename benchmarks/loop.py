@@ -20,7 +20,7 @@ from websockets.sync.client import connect
 
 from benchmarks.report import print_table
 from benchmarks.soak import Bench, bench
-from ramd.interfaces import Image
+from ramd.world.pose import Pose
 from tests.rigs.live import service
 from tests.rigs.puppet import DAEMON
 from tests.rigs.room import MARKER, Room
@@ -33,22 +33,6 @@ IN_THE_ROOM = {
     "arena.boundary": [[0, 0], [1.5, 0], [1.5, 1], [0, 1]],
     "task.goal": {"x": 1.25, "y": 0.7, "radius": 0.1},
 }
-
-
-class Webcam:
-    """Rendering is slow, so a robot at rest is shown by a few frames in turn."""
-
-    def __init__(self, seed: int) -> None:
-        self.room = Room(seed)
-        self.bench: Bench | None = None
-        self._pose, self._frames = None, iter(list[Image]())
-
-    def picture(self) -> Image:
-        assert self.bench is not None
-        if (pose := self.bench.rig.simulation.pose) != self._pose:
-            frame = self.room.picture(pose)
-            self._pose, self._frames = pose, itertools.cycle([frame, frame ^ 1, frame ^ 2])
-        return next(self._frames)
 
 
 def watch(url: str) -> None:
@@ -82,12 +66,12 @@ def viewers(url: str) -> Iterator[None]:
 @contextmanager
 def daemon_with(seed: int, has_camera: bool, **changes: Any) -> Iterator[tuple[Bench, int, float]]:
     """Also its process id, and the seconds until it was online."""
-    webcam = Webcam(seed)
-    with mjpeg_stream(webcam.picture, FPS) as url:
+    room = Room(seed)  # Rendering would take a core, so the camera shows a robot that stands still.
+    frames = itertools.cycle([room.picture(Pose(0.5, 0.5, 1)) for _ in range(5)])
+    with mjpeg_stream(frames.__next__, FPS) as url:
         camera = {"camera": {"source": url}} if has_camera else {}
-        with bench(**IN_THE_ROOM, **camera, **changes) as webcam.bench:
-            place = webcam.bench
-            webcam.room.true_calibration().write(place.folder / "calibration.toml")
+        with bench(**IN_THE_ROOM, **camera, **changes) as place:
+            room.true_calibration().write(place.folder / "calibration.toml")
             started = time.monotonic()
             with service(place.config) as process:
                 place.rig.until_online()

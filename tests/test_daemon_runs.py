@@ -8,6 +8,7 @@ import pytest
 import trio
 
 from ramd.agents.ram_rmax import RamRmax
+from ramd.daemon.stepper import COMMAND_SECONDS
 from ramd.world.pose import Pose
 from tests.rigs.configs import write_config
 from tests.rigs.virtual import run_on_virtual_time, virtual_daemon
@@ -69,7 +70,7 @@ async def test_the_robot_waits_for_a_slower_plan_and_takes_the_same_steps(tmp_pa
     quick_steps, _ = await run_with_plans_of(0, tmp_path / "a", plug_in)
     slow_steps, gaps = await run_with_plans_of(3, tmp_path / "b", plug_in)
     assert slow_steps == quick_steps
-    assert np.median(gaps) == pytest.approx(3)
+    assert np.median(gaps) == pytest.approx(3 + COMMAND_SECONDS)
 
 
 @pytest.mark.parametrize("request_name", ["stop", "estop"])

@@ -53,10 +53,15 @@ class Capture:
         """A sensor's noise makes every picture differ. An unplugged camera may repeat its last."""
         with deadline(seconds, "no new picture arrived"):
             frame = await camera.read()
-            while not self._table.allow_repeats and np.array_equal(frame.image, self._newest.image):
+            while not self._table.allow_repeats and _is_repeat(frame, self._newest):
                 await trio.lowlevel.checkpoint()
                 frame = await camera.read()
         require_size(frame.image.shape, self.resolution)
         if trio.current_time() - frame.captured_at > LONGEST_LAG_SECONDS:
             raise DeviceError(f"its pictures lag by more than {LONGEST_LAG_SECONDS} s")
         return frame
+
+
+def _is_repeat(frame: Frame, last: Frame) -> bool:
+    """A few rows nearly always settle it."""
+    return all(np.array_equal(frame.image[::every], last.image[::every]) for every in (64, 1))

@@ -19,6 +19,7 @@ from ramd.links.blocking import in_thread
 log = structlog.get_logger()
 
 TIMEOUTS = [cv2.CAP_PROP_OPEN_TIMEOUT_MSEC, 5000, cv2.CAP_PROP_READ_TIMEOUT_MSEC, 5000]
+ONE_THREAD = [cv2.CAP_PROP_N_THREADS, 1]  # Each further one holds a frame back.
 # A driver's timestamp that is older than this is on some other clock.
 OLDEST_PLAUSIBLE_SECONDS = 60
 # A stream has no capture times. After a longer gap, its next frames may be old ones from a queue.
@@ -97,7 +98,7 @@ class OpenCvCamera(Camera):
             video.set(cv2.CAP_PROP_FRAME_WIDTH, self._resolution[0])
             video.set(cv2.CAP_PROP_FRAME_HEIGHT, self._resolution[1])
         else:
-            video = cv2.VideoCapture(str(self._source), cv2.CAP_FFMPEG, TIMEOUTS)
+            video = cv2.VideoCapture(str(self._source), cv2.CAP_FFMPEG, TIMEOUTS + ONE_THREAD)
         if not video.isOpened():
             raise DeviceError(f"cannot open {self._name}; is it connected, free and permitted?")
         if _is_device(self._source) and self._settings.lock:
