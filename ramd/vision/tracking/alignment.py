@@ -11,7 +11,7 @@ from ramd.vision.tracking.templates import Template
 from ramd.world.jit import kernel, loose_kernel
 
 PATCH_PIXELS_A_CELL = 4  # A larger marker is averaged down to about this, so no pixel is wasted.
-ROAM_CELLS = 2
+ROAM_CELLS = 1.6
 MOST_STEPS, SMALL_STEP_CELLS = 12, 0.02
 TURNS = 32
 # How far each entry of a warp moves a usual place.

@@ -122,6 +122,11 @@ def _blobs(
             continue
         if cv2.contourArea(outline, oriented=True) >= 0:  # The inside of a ring.
             continue
+        if (
+            math.prod(cv2.boundingRect(outline)[2:])
+            < (3 * deviation * width / SIZE_FACTOR - 1) ** 2
+        ):
+            continue
         moments = cv2.moments(cv2.convexHull(outline))
         area = moments["m00"]
         xx, xy, yy = moments["mu20"] / area, moments["mu11"] / area, moments["mu02"] / area

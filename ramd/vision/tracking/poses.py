@@ -27,8 +27,10 @@ def warp_through(corners: Floats) -> Warp:
 
 def outline(warp: Warp, view: FloorView) -> tuple[complex, complex]:
     """Its centre in the view's plane, and an arrow as long as it is wide that points ahead."""
-    points = view.to_floor(cv2.perspectiveTransform(_COMPASS, warp)[0]).tolist()
-    front, right, back, left = (complex(*point) for point in points)
+    pixels = np.asarray(cv2.perspectiveTransform(_COMPASS, warp), np.float64)
+    straight = view.lens.straighten(pixels) if view.lens else pixels
+    points = cv2.perspectiveTransform(straight, view.pixels_to_floor)  # NumPy would take longer.
+    front, right, back, left = points.view(np.complex128).ravel().tolist()
     return (front + right + back + left) / 4, (front - back + 1j * (right - left)) / 1.6
 
 
