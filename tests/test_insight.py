@@ -96,9 +96,9 @@ async def test_earlier_runs_are_listed_charted_and_replayed_in_any_mode(tmp_path
     changes = {"task.max_steps": 5, "terrain.floor": {"method": "polygons"}}
     changes["terrain.floor"]["classes"] = {"rug": [patch]}
     async with virtual_daemon(tmp_path, changes) as rig:
-        await rig.ok("start", episodes=5, label="first")
+        await rig.ok("start", episodes=5, label="first", seed=1)
         await rig.until_mode("idle")
-        await rig.ok("start")
+        await rig.ok("start", seed=1)
         await rig.until_steps(7)
         await rig.ok("estop")
         await trio.sleep(1)

@@ -7,6 +7,7 @@ passes only where a test says so, and no result depends on the computer's speed.
 import itertools
 import json
 import math
+import random
 from contextlib import asynccontextmanager, contextmanager
 from unittest import mock
 
@@ -171,6 +172,7 @@ async def virtual_daemon(folder, changes=None, pose=None):
     config = load_config(write_config(folder, changes))
     with (
         mock.patch("trio.to_thread.run_sync", threads.run_sync),
+        mock.patch("ramd.daemon.runs.secrets", mock.Mock(randbits=random.Random(0).getrandbits)),
         mock.patch("ramd.mqtt.face.is_name_taken", mock.AsyncMock(return_value=False)),
         claim(config.tables.state_folder) as state_folder,
     ):

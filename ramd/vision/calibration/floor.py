@@ -84,7 +84,7 @@ def floor_from_markers(
         given = seen * (spacing[0] / seen[1, 0] if spacing else 1)
     if np.abs(given - seen).max() > WORST_SPACING_SHARE * math.hypot(*np.ptp(seen, axis=0)):
         where = ", ".join(
-            f"{n} at ({x:.2f}, {y:.2f})" for n, (x, y) in zip("BCD", seen[1:], strict=True)
+            f"{n} at ({x:z.2f}, {y:z.2f})" for n, (x, y) in zip("BCD", seen[1:], strict=True)
         )
         raise UserError(
             f"by their printed size, the floor markers lie with {where} metres from A, which is "
