@@ -229,6 +229,9 @@ def test_the_six_markers_of_a_real_photo_are_found(shared):
         [warp] = Finder(Square("DICT_6X6_250", marker["id"])).search(photo)
         assert abs(centre_of(warp) - complex(*np.mean(marker["corners"], axis=0))) < 1
     assert len(markers) == 6
+    absent = Follower(Square("DICT_6X6_250", 7))
+    assert absent.follow(photo, 0) is None
+    assert diagnose(photo, absent).sentence.count("DICT_6X6_250") == 1 + 6
 
 
 def test_a_real_photo_of_many_apriltags_with_one_id_gives_no_pose(shared):

@@ -19,7 +19,7 @@ from ramd.vision.tracking.poses import corners_of, warp_through
 
 USUAL_FAMILIES = "4X4_1000", "5X5_1000", "6X6_1000", "APRILTAG_36H11", "APRILTAG_25H9"
 DARKEST_WHITE, BRIGHTEST_BLACK = 40, 200
-LEAST_CELL_PIXELS, LEAST_LIKENESS = 2.6, 0.75
+LEAST_CELL_PIXELS, LEAST_LIKENESS, CLOSE_LIKENESS = 2.6, 0.75, 0.88
 # The share of its contrast that a sharp edge gains within one cell.
 LEAST_SHARPNESS = 0.6
 WORST_BLUR_PIXELS = 2
@@ -57,12 +57,14 @@ def diagnose(image: Image, follower: Follower) -> Diagnosis:
         return Diagnosis("the picture is washed out; dim the light, or shorten the exposure")
     if finder.search(np.ascontiguousarray(image[:, ::-1])):
         return Diagnosis("the picture is a mirror image; switch that off in the camera")
-    others = _other_markers(image, marker)
+    known, floor = _other_markers(image, marker), FLOOR_MARKERS.values()
+    others = [each for each in known if each[0] not in floor and marker not in floor]
     likeness, warp = finder.likeliest(image)
-    if warp is not None and likeness > LEAST_LIKENESS and not _is_among(warp, others):
+    # A marker that has been read is better evidence than a likeness, which clutter can have too.
+    least = CLOSE_LIKENESS if others else LEAST_LIKENESS
+    if warp is not None and likeness > least and not _is_among(warp, known):
         return Diagnosis(_fault_of(image, warp, marker), [warp])
-    floor = FLOOR_MARKERS.values()
-    if marker not in floor and (others := [each for each in others if each[0] not in floor]):
+    if others:
         names = ", ".join(sorted({str(name) for name, _ in others})[:8])
         sentence = f"another id is in view, but not {marker}: {names}"
         return Diagnosis(sentence, [each for _, each in others])
