@@ -2,6 +2,8 @@ import csv
 import io
 import json
 import sqlite3
+import subprocess
+import sys
 from contextlib import closing
 
 import numpy as np
@@ -98,6 +100,27 @@ def test_it_can_be_read_beside_the_daemon_and_shows_what_was_discarded(folder):
             assert list_runs(database)[0][-3:] == (1, 0, 3)
             with pytest.raises(UserError, match="no run 9"):
                 find_runs(database, [9])
+
+
+def test_another_program_that_opens_the_journal_does_not_take_the_daemons_log_away(folder):
+    """The last program to close a database deletes its log, so the daemon must keep its lock."""
+    count = "SELECT count(*) FROM steps"
+    script = (
+        f"import sqlite3; other = sqlite3.connect({str(folder / schema.FILE_NAME)!r}); "
+        f"print(*other.execute({count!r}).fetchone()); other.close()"
+    )
+    counts = []
+    with claim(folder) as state:
+        for number in 2, 3:
+            state.journal.record(1, Advance(Progress(), STEPS[2]._replace(number=number), None))
+            history_of(folder)
+            counts.append(int(subprocess.check_output([sys.executable, "-c", script])))
+    assert counts == [4, 5]
+
+
+def test_a_file_given_as_the_folder_is_named(folder):
+    with pytest.raises(UserError, match=r"cannot read .*: Not a directory"):
+        rows_of(folder / schema.FILE_NAME)
 
 
 def test_csv_keeps_text_as_text_and_numbers_as_numbers(folder):

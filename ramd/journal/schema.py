@@ -1,5 +1,6 @@
 """The journal's format, and how a file is checked before anything is written to it."""
 
+import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -60,15 +61,11 @@ MIGRATIONS = (
 def read_only(folder: Path) -> Iterator[sqlite3.Connection]:
     """A connection that cannot change the file. It works beside a running daemon."""
     path = folder / FILE_NAME
+    _require_readable(path)
     try:
-        path.open("rb").close()  # SQLite would not say why it failed.
         with closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True)) as database:
             _require_known_format(database, path)
             yield database
-    except FileNotFoundError:
-        raise UserError(f"there is no journal in {folder} yet; start a run first") from None
-    except PermissionError:
-        raise UserError(f"cannot read {path}: permission denied; join its group") from None
     except sqlite3.DatabaseError as error:
         raise UserError(
             f"{path} is damaged ({error}), and was left untouched. Restore it from a backup, or "
@@ -78,6 +75,24 @@ def read_only(folder: Path) -> Iterator[sqlite3.Connection]:
 
 def format_of(database: sqlite3.Connection) -> int:
     return int(database.execute("PRAGMA user_version").fetchone()[0])
+
+
+def _require_readable(path: Path) -> None:
+    """SQLite would not say why it failed.
+
+    Never open the file to find out: closing it drops every lock that this process has on it, and
+    the next other program to use the journal would then delete the log that is being written.
+    """
+    try:
+        path.stat()
+        if not os.access(path, os.R_OK):
+            raise PermissionError
+    except FileNotFoundError:
+        raise UserError(f"there is no journal in {path.parent} yet; start a run first") from None
+    except PermissionError:
+        raise UserError(f"cannot read {path}: permission denied; join its group") from None
+    except OSError as error:
+        raise UserError(f"cannot read {path}: {error.strerror}") from None
 
 
 def _require_known_format(database: sqlite3.Connection, path: Path) -> None:
