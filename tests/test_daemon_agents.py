@@ -182,6 +182,23 @@ async def test_each_queued_run_has_a_fresh_model(rig):
         assert (unknown[0], unknown[-1]) == (3, 0)
 
 
+async def test_a_goal_that_is_set_while_one_run_hands_over_to_the_next_is_the_next_ones(rig):
+    record, handing_over = rig.folder.journal.record, []
+
+    def record_slowly(run, advance):
+        if advance.progress.is_complete:
+            handing_over.append(run)
+            rig.threads.spend(1)
+        return record(run, advance)
+
+    rig.folder.journal.record = record_slowly
+    await rig.ok("queue", runs=queued("a", "b"))
+    await rig.until(lambda: handing_over)
+    await rig.ok("set_goal", x=1, y=1, radius=0.1)
+    with read_only(rig.folder.path) as database:
+        assert read_record(database, 2).goal == (1, 1, 0.1)
+
+
 async def test_one_bad_run_refuses_the_whole_queue(rig):
     bad = {"agent": "naive", "episodes": 1}
     assert await rig.refusal("queue", runs=[*queued("a"), bad]) == "invalid"

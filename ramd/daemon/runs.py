@@ -121,8 +121,8 @@ class RunRequests:
         return {}
 
     async def set_goal(self, request: requests.SetGoal) -> Data:
-        parts, run = self._parts, self._state.run
-        problem = run.problem if run else parts.setup.problem
+        parts = self._parts
+        problem = parts.problem or parts.setup.problem
         if (old := goal_of(problem)) is None:
             raise RefusalError(Code.INVALID, f"the {problem.task.kind} task has no goal to move")
         goal = Goal(request.x, request.y, request.radius or old.radius)
@@ -130,11 +130,11 @@ class RunRequests:
             problem.arena.require_inside(goal.x, goal.y)
         if goal.depth(*problem.task.start[:2]) >= 0:
             raise RefusalError(Code.INVALID, "goal: it would cover the start")
-        if run:
-            async with self._storage.turn:
+        async with self._storage.turn:
+            if run := self._state.run:  # Only now: a queued run may just have taken over.
                 await self._storage.call(self._storage.journal.set_goal, run.id, goal)
-            run.problem = aiming_at(goal, run.problem)
-            parts.learner.pose(run.problem)
+                run.problem = aiming_at(goal, run.problem)
+                parts.learner.pose(run.problem)
         parts.setup = replace(parts.setup, posed=aiming_at(goal, parts.setup.problem))
         return goal._asdict()
 
