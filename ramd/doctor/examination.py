@@ -17,6 +17,7 @@ from ramd.daemon.tracker import Tracker
 from ramd.doctor import inventory, neighbour, wheels
 from ramd.doctor.findings import Finding, Status, Tell
 from ramd.interfaces import Host
+from ramd.journal.folder import may_be_halted
 from ramd.links.blocking import in_thread
 from ramd.links.bridge import Bridge
 from ramd.links.connection import Connection
@@ -158,7 +159,7 @@ class _Examination:
         config = self._config
         if drive is None:
             self._tell(Finding("wheels", Status.UNCHECKED, "not moved; mend the robot first"))
-        elif _may_be_halted(config):
+        elif may_be_halted(config.tables.state_folder):
             remedy = "not moved, since an emergency stop may be in force; run ramd and `clear` it"
             self._tell(Finding("wheels", Status.FAILED, remedy))
         else:
@@ -177,26 +178,14 @@ def _described(senses: Senses) -> str:
     return "".join(text.format(value) for text, value in facts.items() if value is not None)
 
 
-def _may_be_halted(config: Config) -> bool:
-    try:
-        return (config.tables.state_folder / "halted").exists()
-    except PermissionError:
-        return True
-
-
 def _check_calibration(config: Config, tell: Tell) -> bool:
     if (table := config.tables.camera) is None:
         return True
     try:
         table.view  # noqa: B018
     except UserError as error:
-        tell(
-            Finding(
-                "calibration",
-                Status.FAILED if table.calibration.exists() else Status.TO_DO,
-                str(error),
-            )
-        )
+        status = Status.FAILED if table.calibration.exists() else Status.TO_DO
+        tell(Finding("calibration", status, str(error)))
         return False
     source = "camera.floor_points" if table.floor_points else table.calibration
     tell(Finding("calibration", Status.OK, f"from {source}"))

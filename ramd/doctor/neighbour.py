@@ -1,13 +1,12 @@
 """A daemon that is already running has the devices, so it is asked about them."""
 
-import fcntl
 from contextlib import suppress
 from functools import partial
-from pathlib import Path
 
 from ramd.config.loading import Config
 from ramd.doctor.findings import Finding, Status
 from ramd.interfaces import DeviceError
+from ramd.journal.folder import is_claimed
 from ramd.links.connection import Connection
 from ramd.messages.wire import base_topic
 from ramd.mqtt.client import NoAnswerError, send_request
@@ -18,7 +17,7 @@ ANSWER_SECONDS = 5
 
 async def is_running(config: Config, connection: Connection) -> bool:
     """On this state folder, or anywhere under this name."""
-    if _is_locked(config.tables.state_folder / "lock"):
+    if is_claimed(config.tables.state_folder):
         return True
     with suppress(DeviceError):
         return await is_name_taken(base_topic(config.tables.name), connection)
@@ -38,13 +37,3 @@ async def ask_daemon(config: Config, connection: Connection) -> list[Finding]:
         verdict = (Status.FAILED, faults[part]) if part in faults else (Status.OK, "no fault")
         findings.append(Finding(part, *verdict))
     return findings
-
-
-def _is_locked(path: Path) -> bool:
-    """It creates nothing: a file of root's would lock the service out."""
-    try:
-        with path.open() as lock:
-            fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
-    except OSError as error:
-        return isinstance(error, BlockingIOError)
-    return False

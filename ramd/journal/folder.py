@@ -11,6 +11,8 @@ from pathlib import Path
 from ramd.journal.store import Journal
 from ramd.world.errors import UserError
 
+LOCK, HALTED = "lock", "halted"
+
 
 @dataclass(frozen=True)
 class StateFolder:
@@ -19,14 +21,14 @@ class StateFolder:
 
     @property
     def is_halted(self) -> bool:
-        return (self.path / "halted").exists()
+        return (self.path / HALTED).exists()
 
     def set_halted(self, halted: bool) -> None:
         """The mark is an empty file, which even a full disk has room for."""
         if halted:
-            (self.path / "halted").touch()
+            (self.path / HALTED).touch()
         else:
-            (self.path / "halted").unlink(missing_ok=True)
+            (self.path / HALTED).unlink(missing_ok=True)
         folder = os.open(self.path, os.O_RDONLY)
         try:
             os.fsync(folder)
@@ -40,7 +42,7 @@ def claim(path: Path, key: str = "state_dir") -> Iterator[StateFolder]:
     with ExitStack() as held:
         try:
             path.mkdir(parents=True, exist_ok=True)
-            lock = held.enter_context((path / "lock").open("w"))
+            lock = held.enter_context((path / LOCK).open("w"))
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
             journal = held.enter_context(closing(Journal(path)))
         except BlockingIOError:
@@ -52,3 +54,21 @@ def claim(path: Path, key: str = "state_dir") -> Iterator[StateFolder]:
             cause = getattr(error, "strerror", error)
             raise UserError(f"{key}: cannot write to {path}: {cause}") from None
         yield StateFolder(path, journal)
+
+
+def is_claimed(path: Path) -> bool:
+    """It creates nothing: a file of root's would lock the service out."""
+    try:
+        with (path / LOCK).open() as lock:
+            fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except OSError as error:
+        return isinstance(error, BlockingIOError)
+    return False
+
+
+def may_be_halted(path: Path) -> bool:
+    """For a folder that is not ours, and that we may not be allowed to look into."""
+    try:
+        return (path / HALTED).exists()
+    except PermissionError:
+        return True
