@@ -4,9 +4,11 @@ import multiprocessing
 import os
 import signal
 import threading
-from collections.abc import Callable, Iterator
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 from ramd.world.errors import UserError
@@ -25,7 +27,7 @@ def local_workers(count: int) -> Iterator[Map]:
         count, multiprocessing.get_context("spawn"), _serve_the_parent
     ) as pool:
         try:
-            yield pool.map
+            yield partial(_map_without_cancelling, pool)
         except BaseException:
             for worker in set(multiprocessing.active_children()) - others:
                 worker.terminate()
@@ -46,6 +48,15 @@ def dask_workers(address: str) -> Iterator[Map]:
         raise UserError(f"--dask: no scheduler answers at {address}: {error}") from None
     with client:
         yield client.get_executor(pure=False).map
+
+
+def _map_without_cancelling(
+    pool: ProcessPoolExecutor, job: Callable[..., Any], *arguments: Iterable[Any]
+) -> Iterator[Any]:
+    """Python 3.11 prints a traceback if a pool's workers end while it holds a cancelled job."""
+    waiting = deque(pool.submit(job, *each) for each in zip(*arguments, strict=False))
+    while waiting:
+        yield waiting.popleft().result()
 
 
 def _serve_the_parent() -> None:
