@@ -38,24 +38,25 @@ class Group(Generic[P]):
     def names(self) -> list[str]:
         return sorted({point.name for point in _entry_points(self.name)})
 
+    def is_bundled(self, name: str) -> bool:
+        return all(point.dist and point.dist.name == "ramd" for point in self._claims(name))
+
     def load(self, name: str) -> type[P]:
-        points = {point.value: point for point in _entry_points(self.name) if point.name == name}
-        if not points:
-            raise UserError(f"{name[:60]!r} is not installed; {suggest(name, self.names())}")
-        if len(points) > 1:
-            claims = " and ".join(sorted(map(_origin, points.values())))
-            raise UserError(f"{name!r} is claimed by {claims}; uninstall one")
-        [point] = points.values()
+        point = self._point(name)
         try:
             with redirect_stdout(sys.stderr):  # Standard output may be a table, or JSON.
                 plugin: type[P] = point.load()
         except (Exception, SystemExit) as error:
-            flaw: str | None = f"failed to import: {error!r}; repair or uninstall it"
-        else:
-            flaw = self.flaw_of(plugin)
-        if flaw:
+            raise self.import_error(name, repr(error)) from None
+        if flaw := self.flaw_of(plugin):
             raise UserError(f"{name!r}, from {_origin(point)}, {flaw}")
         return plugin
+
+    def import_error(self, name: str, cause: str) -> UserError:
+        origin = _origin(self._point(name))
+        return UserError(
+            f"{name!r}, from {origin}, failed to import: {cause}; repair or uninstall it"
+        )
 
     def flaw_of(self, plugin: object) -> str | None:
         if not (isinstance(plugin, type) and issubclass(plugin, self.interface)):
@@ -67,16 +68,6 @@ class Group(Generic[P]):
         ):
             return "has a settings_type that is not a subclass of Settings"
         return None
-
-    def load_all(self) -> tuple[dict[str, type[P]], dict[str, str]]:
-        """Those that work, and what is wrong with each of the others."""
-        plugins, problems = {}, {}
-        for name in self.names():
-            try:
-                plugins[name] = self.load(name)
-            except UserError as error:
-                problems[name] = str(error)
-        return plugins, problems
 
     def choose(
         self,
@@ -92,6 +83,18 @@ class Group(Generic[P]):
         return Choice(
             name, plugin, validate(plugin.settings_type, settings, table, folder, shared_keys)
         )
+
+    def _claims(self, name: str) -> list[EntryPoint]:
+        points = {point.value: point for point in _entry_points(self.name) if point.name == name}
+        return list(points.values())
+
+    def _point(self, name: str) -> EntryPoint:
+        if not (points := self._claims(name)):
+            raise UserError(f"{name[:60]!r} is not installed; {suggest(name, self.names())}")
+        if len(points) > 1:
+            claims = " and ".join(sorted(map(_origin, points)))
+            raise UserError(f"{name!r} is claimed by {claims}; uninstall one")
+        return points[0]
 
 
 def make_agent(choice: Choice[Agent], problem: "Problem", seed: int) -> Agent:

@@ -10,6 +10,8 @@ import pytest
 
 import ramd.plugin
 import ramd.testing
+from ramd import registry
+from ramd.doctor import census
 from tests.rigs import live
 from tests.rigs.configs import write_config
 from tests.test_agents import HOMES
@@ -20,19 +22,25 @@ STRANGERS = {
     "fine": "print('hello')\nfrom ramd.sim.devices import SimRobot as It",
     "missing": "import no_such_library",
     "quitter": "raise SystemExit(3)",
+    "killer": "import os\nos.kill(os.getpid(), 9)",
+    "leaver": "import os\nos._exit(0)",
     "plain": "class It: pass",
     "partial": "from ramd.plugin import BlockingRobot\nclass It(BlockingRobot): pass",
     "nxt": "from ramd.sim.devices import SimRobot as It",
 }
 
 
-def test_broken_plugins_are_reported_and_harm_nothing_else(tmp_path):
-    (about := tmp_path / "stranger-1.dist-info").mkdir()
+def install(folder, strangers):
+    (about := folder / "stranger-1.dist-info").mkdir()
     (about / "METADATA").write_text("Name: stranger\nVersion: 1\n")
-    points = [f"{name} = stranger_{name}:It" for name in STRANGERS]
+    points = [f"{name} = stranger_{name}:It" for name in strangers]
     (about / "entry_points.txt").write_text("\n".join(["[ramd.robots]", *points]))
-    for name, code in STRANGERS.items():
-        (tmp_path / f"stranger_{name}.py").write_text(code)
+    for name, code in strangers.items():
+        (folder / f"stranger_{name}.py").write_text(code)
+
+
+def test_broken_plugins_are_reported_and_harm_nothing_else(tmp_path):
+    install(tmp_path, STRANGERS)
     environment = os.environ | {"PYTHONPATH": str(tmp_path)}
     listed = json.loads(live.ramd("plugins", "--json", env=environment).stdout)
     problems = "\n".join(listed.pop("problems"))
@@ -44,6 +52,8 @@ def test_broken_plugins_are_reported_and_harm_nothing_else(tmp_path):
         "agents": sorted(HOMES),
     }
     assert re.fullmatch(
+        r"robots: 'killer', from stranger .* it ended Python, with status -9.*\n"
+        r"robots: 'leaver', from stranger .* it ended Python, with status 0.*\n"
         r"robots: 'missing', from stranger .* failed to import: .*no_such_library.*\n"
         r"robots: 'nxt' is claimed by ramd .* and stranger .*\n"
         r"robots: 'partial', .* does not define __init__, brake, connect, disconnect, start\n"
@@ -52,6 +62,17 @@ def test_broken_plugins_are_reported_and_harm_nothing_else(tmp_path):
         problems,
     )
     assert live.ramd("check", "-c", write_config(tmp_path), env=environment).returncode == 0
+
+
+def test_a_plugin_whose_import_hangs_is_given_up(tmp_path, monkeypatch):
+    install(tmp_path, {"sleeper": "import time\ntime.sleep(3600)"})
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    monkeypatch.setattr(registry, "_entry_points", registry._entry_points.__wrapped__)
+    monkeypatch.setattr(census, "IMPORT_SECONDS", 1)
+    working, [problem] = census.load_all(registry.ROBOTS)
+    assert re.match(r"'sleeper', from stranger .* it took over 1 s", problem)
+    assert "sim" in working
 
 
 @pytest.mark.parametrize("module", [ramd.plugin, ramd.testing], ids=lambda module: module.__name__)

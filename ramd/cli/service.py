@@ -42,13 +42,14 @@ def check(config: ConfigFile, as_json: AsJson = False) -> None:
 
 def plugins(as_json: AsJson = False) -> None:
     """List the installed robots, cameras, pose sources, classifiers and agents."""
+    from ramd.doctor.census import load_all
     from ramd.registry import GROUPS
 
     names, problems = {}, []
     for group in GROUPS:
-        working, broken = group.load_all()
+        working, broken = load_all(group)
         names[group.name] = list(working)
-        problems += [f"{group.name}: {problem}" for problem in broken.values()]
+        problems += [f"{group.name}: {problem}" for problem in broken]
     if as_json:
         print(json.dumps(names | ({"problems": problems} if problems else {})))
         return

@@ -2,16 +2,19 @@
 
 import os
 from pathlib import Path
+from typing import Any
 
 import trio
 from serial.tools.list_ports import comports
 
-from ramd import registry
 from ramd.daemon.supervisor import OPEN_SECONDS, deadline
+from ramd.doctor.census import load_all
 from ramd.interfaces import Device, DeviceError
 from ramd.links.bridge import Bridge
+from ramd.registry import CAMERAS, POSE_SOURCES, ROBOTS, Group
 
 VIDEO = Path("/sys/class/video4linux")
+DEVICE_GROUPS: tuple[Group[Any], ...] = ROBOTS, CAMERAS, POSE_SOURCES
 
 
 def ports() -> list[str]:
@@ -38,8 +41,8 @@ async def take_inventory() -> dict[str, list[str]]:
 
     with Bridge():
         async with trio.open_nursery() as nursery:
-            for group in registry.ROBOTS, registry.CAMERAS, registry.POSE_SOURCES:
-                for name, plugin in group.load_all()[0].items():
+            for group in DEVICE_GROUPS:
+                for name, plugin in load_all(group)[0].items():
                     if plugin.discover.__qualname__ != Device.discover.__qualname__:
                         found.setdefault(name, [])
                         nursery.start_soon(ask, name, plugin)
