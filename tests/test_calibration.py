@@ -9,7 +9,7 @@ import trio
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from typer.testing import CliRunner
 
-from benchmarks.studio import BOARD, Sheet
+from benchmarks.studio import BOARD, Conditions, Sheet
 from ramd.app.trial_moves import watch_trial_moves, with_trial_moves
 from ramd.cli import app
 from ramd.config.calibration import CalibrationFile
@@ -227,6 +227,16 @@ def test_a_kicked_covered_or_removed_floor_marker_is_no_bump():
     assert watch.has_moved(room.picture(), 4.01)
     room.studio.lay()
     assert watch.has_moved(room.picture(), 9)  # Taking the evidence away does not undo it.
+
+
+def test_a_bump_is_noticed_in_the_first_frame_that_is_not_smeared_by_it():
+    room = Room()
+    watch = BumpWatch(room.true_calibration().build())
+    assert not watch.has_moved(room.picture(), 0)
+    room.bump(2)
+    for frame in 1, 2, 3:
+        watch.has_moved(room.picture(light=Conditions(blur=8)), frame / 30)
+    assert watch.has_moved(room.picture(), 4 / 30)
 
 
 def in_the_room(room, folder, plug_in, session, changes=IN_THE_ROOM, **camera):

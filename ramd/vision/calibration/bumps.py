@@ -14,6 +14,8 @@ from ramd.world.calibration import Calibration
 # A marker has moved if it is off by both of these. A smaller shift is within the tracker's needs.
 MOVED_METRES, MOVED_PIXELS = 0.003, 1.0
 SEARCH_SECONDS = 1
+# A knock smears the first frames. For this long after the markers vanish, every frame is searched.
+SHAKING_SECONDS = 1
 
 
 class BumpWatch:
@@ -26,6 +28,7 @@ class BumpWatch:
         ]
         self._allowed = max(MOVED_METRES / calibration.view.pixel_metres(), MOVED_PIXELS)
         self._searched_at, self._has_moved, self._in_place = -math.inf, False, 0
+        self._steady_at = -math.inf
 
     def has_moved(self, image: Image, time: float) -> bool:
         """With no marker in view, the last answer stands."""
@@ -34,9 +37,12 @@ class BumpWatch:
             warp = finder.at(image, home)
             in_place += warp is not None and self._shift(warp, home) <= self._allowed
             if in_place == 2:  # Two fix the camera.
-                self._in_place, self._has_moved = in_place, False
+                self._in_place, self._has_moved, self._steady_at = in_place, False, time
                 return False
-        if in_place < self._in_place or time - self._searched_at >= SEARCH_SECONDS:
+        if in_place:
+            self._steady_at = time
+        may_shake = not (in_place or self._has_moved) and time - self._steady_at < SHAKING_SECONDS
+        if may_shake or in_place < self._in_place or time - self._searched_at >= SEARCH_SECONDS:
             self._searched_at = time
             moved = sum(shift > self._allowed for shift in self._shifts(image))
             if moved or in_place:
