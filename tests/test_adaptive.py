@@ -14,7 +14,6 @@ from ramd.agents.adaptive.outcomes import Outlook
 from ramd.devices.classifiers import LabelClassifier, LabelSettings
 from ramd.interfaces import Scene
 from ramd.interfaces.agents import planned
-from ramd.interfaces.insight import value_map
 from ramd.scenarios.clockless import run_episodes
 from ramd.scenarios.loading import Scenario
 from ramd.sim.physics import Simulation
@@ -205,21 +204,17 @@ def test_unseen_floor_is_hoped_to_be_easy_until_it_has_been_tried():
     maps = {"floor": {"fast": [box(0, 1.2, 2, 1.5)], "unknown": [fog]}}
     where = room(floors, maps, ground={"traction": 0.6})
     steps = sorted(wander(where, 200), key=lambda step: step.before.y)
-    is_clear = [not (0.5 < s.before.x < 1.6 and s.before.y < 1) for s in steps]
-    agent = taught(where, [step for step, clear in zip(steps, is_clear, strict=True) if clear])
-    hopeful = value_map(planned(agent, where.problem))
-    as_usual = taught(
-        room(floors, {"floor": {"fast": [box(0, 1.2, 2, 1.5)], "other": [fog]}}, {"traction": 0.6}),
-        [],
-    )
-    as_usual.learn([step for step, clear in zip(steps, is_clear, strict=True) if clear])
+    clear = [s for s in steps if not (0.5 < s.before.x < 1.6 and s.before.y < 1)]
+
+    def at_start(agent):
+        values = planned(agent, where.problem).value_table().at_best_heading()
+        return values[len(values) // 4, values.shape[1] // 8]
+
+    named = {"floor": {"fast": [box(0, 1.2, 2, 1.5)], "other": [fog]}}
+    as_usual = at_start(taught(room(floors, named, {"traction": 0.6}), clear))
+    hopeful = at_start(agent := taught(where, clear))
     agent.learn(steps)
-    at_start = lambda values: values[len(values) // 4, values.shape[1] // 8]  # noqa: E731
-    assert (
-        at_start(hopeful) - 0.02
-        > at_start(value_map(planned(as_usual, where.problem)))
-        > at_start(value_map(planned(agent, where.problem))) + 0.01
-    )
+    assert hopeful - 0.02 > as_usual > at_start(agent) + 0.01
 
 
 def test_a_painted_map_has_unknown_cells_and_classes_known_by_their_colour(tmp_path):
@@ -251,6 +246,16 @@ def test_photographed_floors_are_recognised_after_swapping_places_and_in_other_l
         old.matched_to(Scenario.of("", World(**data)).problem.terrain["floor"]).at(1.2, 1)
         == NO_MATCH
     )
+
+
+def test_moves_on_a_floor_that_is_gone_are_not_credited_to_the_only_one_left():
+    old = room({"bog": {"polygon": RIGHT, "traction": 0.4}})
+    new, pose = room(maps={"floor": {"bog": [box(5, 5, 6, 6)]}}), Pose(1.5, 0.7, 0)
+    matched = old.problem.terrain["floor"].matched_to(new.problem.terrain["floor"])
+    agent = agent_for(new.problem, "ram-adaptive")
+    agent.recall(wander(old, 200), {"floor": matched})
+    assert mean(agent, pose, "forward") == pytest.approx(truly(new, pose, "forward"), abs=0.015)
+    assert np.ptp(expected(agent, pose, "forward").offsets[:, 0]) < 0.15
 
 
 def test_a_new_goal_needs_no_new_exploration():

@@ -21,7 +21,7 @@ from ramd.world.arena import Arena
 from ramd.world.pose import Pose
 from ramd.world.steps import Move, Step
 from ramd.world.tasks import Goal, GoalTask, Problem
-from ramd.world.terrain import TerrainMap
+from ramd.world.terrain import NO_MATCH, TerrainMap
 
 # The grid follows the stride only when that has changed by this factor, so that plans start warm.
 REGRID_AT = 1.25
@@ -67,6 +67,9 @@ class RamAdaptive(Agent):
 
     def recall(self, steps: Sequence[Step], terrain: Mapping[str, TerrainMap]) -> None:
         maps = {name: terrain[name] for name in self._maps}
+        for name, own in self._maps.items():
+            if own.count == 1:  # It divides nothing, so no hypothesis sets other floors apart.
+                steps = _on_matched_floor(steps, maps[name]) or steps
         for step in steps:
             self._take_in(step, maps)
         for each in self._rivals.all:
@@ -125,3 +128,7 @@ class RamAdaptive(Agent):
         }
         tried = best.belief.tries.sum(axis=1)
         return Report(best.moves < SETTLED_MOVES or bool(np.any((tried > 0) & (tried < 4))), facts)
+
+
+def _on_matched_floor(steps: Sequence[Step], terrain: TerrainMap) -> list[Step]:
+    return [s for s in steps if NO_MATCH not in (terrain.of(*s.before), terrain.of(*s.after))]
