@@ -12,12 +12,17 @@ from functools import partial
 import numpy as np
 import pytest
 from distributed import LocalCluster
+from matplotlib.figure import Figure
 from PIL import Image
 
 from ramd.experiments import claims, statistics
 from ramd.experiments.design import parse_experiment
 from ramd.experiments.replication import NAMES, judge, load_replication, trials_of
-from ramd.experiments.simulated import list_trials, play
+from ramd.experiments.report import write_report
+from ramd.experiments.results import read_groups
+from ramd.experiments.simulated import list_trials, play, play_all
+from ramd.journal.folder import claim
+from ramd.journal.schema import read_only
 from ramd.sim.world import BUNDLED
 from ramd.world.errors import UserError
 from tests.rigs.configs import write_config
@@ -87,6 +92,20 @@ def test_export_and_plot_give_the_same_statistics(finished, tmp_path):
     assert (tmp_path / "mine-reward.pdf").read_bytes().startswith(b"%PDF")
     assert rows(table(tmp_path, "summary"))[0] == rows(table(results[1], "summary"))[0]
     assert "did you mean" in ramd("plot", *results, "--label", "ram-rmax known_after=2").stderr
+
+
+def test_values_are_drawn_where_they_lie(tmp_path, monkeypatch):
+    """A track's table spans its locations, and not the whole arena."""
+    design = {"worlds": ["two-slope"], "episodes": 1, "seeds": 1, "agents": {"q-learning": {}}}
+    with claim(tmp_path, "--out") as state:
+        list(play_all(list_trials(parse_experiment(design, tmp_path)), map, state.journal))
+    with read_only(tmp_path) as database:
+        groups = read_groups(database, [1])
+    figures = {}
+    monkeypatch.setattr(Figure, "savefig", lambda f, path, **_: figures.update({path.stem: f}))
+    write_report(tmp_path, groups, tmp_path, "png")
+    [image] = figures["two-slope-values"].axes[0].images
+    assert image.get_extent() == pytest.approx([0, 17 * 0.087, -0.3, 0.3])
 
 
 def test_a_dask_cluster_gives_the_same_results(finished, tmp_path):

@@ -13,7 +13,7 @@ from ramd.config.tasks import MoveTable, task_table
 from ramd.experiments.results import Group, episode_table, summary_table
 from ramd.experiments.statistics import cumulative_band
 from ramd.interfaces.agents import planned
-from ramd.interfaces.insight import value_map
+from ramd.interfaces.insight import Explained, Values
 from ramd.journal.export import write_csv
 from ramd.journal.history import read_history, recollect
 from ramd.journal.records import discarded_episodes, read_record, read_settings
@@ -37,7 +37,7 @@ class Portrait(NamedTuple):
     problem: Problem
     terrain: TerrainMap
     steps: list[Step]
-    values: Floats | None = None
+    values: Values | None = None
     tree: Floats | None = None
 
 
@@ -121,7 +121,8 @@ def _portrait(folder: Path, run: int) -> Portrait:
     for earlier, maps in recollect(folder, record.from_runs, problem):
         agent.recall(earlier, maps or {})
     agent.learn(steps)
-    values = value_map(planned(agent, problem))
+    policy = planned(agent, problem)
+    values = policy.value_table() if isinstance(policy, Explained) else None
     tree = agent.report().facts.get("tree")
     return Portrait(problem, terrain, steps, values, np.array(tree) if tree else None)
 

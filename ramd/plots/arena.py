@@ -13,7 +13,8 @@ from matplotlib.patches import Circle, Polygon
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 
-from ramd.world.arena import Floats
+from ramd.interfaces.insight import Values
+from ramd.world.arena import Bounds
 from ramd.world.light import LightTask
 from ramd.world.steps import Step
 from ramd.world.tasks import Problem, goal_of
@@ -26,9 +27,8 @@ GREEN, INK = "#1b7f3b", "#333333"
 
 def draw_paths(axes: Axes, problem: Problem, terrain: TerrainMap, steps: Sequence[Step]) -> None:
     colours, scale = ListedColormap(FLOOR_COLOURS), Normalize(0, len(FLOOR_COLOURS))
-    _draw_map(
-        axes, problem, terrain.labels[::-1] % len(FLOOR_COLOURS), ScalarMappable(scale, colours)
-    )
+    floors = terrain.labels[::-1] % len(FLOOR_COLOURS)
+    _draw_map(axes, problem, floors, terrain.bounds, ScalarMappable(scale, colours))
     episodes = {number: list(group) for number, group in groupby(steps, lambda s: s.episode)}
     paths = [[each[0].before[:2], *(s.after[:2] for s in each)] for each in episodes.values()]
     scale = Normalize(1, max([2, *episodes]))
@@ -37,20 +37,24 @@ def draw_paths(axes: Axes, problem: Problem, terrain: TerrainMap, steps: Sequenc
     axes.figure.colorbar(lines, label="episode", ticks=MaxNLocator(5, integer=True), shrink=0.7)
 
 
-def draw_values(axes: Axes, problem: Problem, values: Floats) -> None:
-    known = values[np.isfinite(values)]
+def draw_values(axes: Axes, problem: Problem, values: Values) -> None:
+    best = values.at_best_heading()
+    known = best[np.isfinite(best)]
     # A few doomed places along the edge would otherwise take up the whole scale.
     scale = Normalize(*np.quantile(known, (0.05, 1))) if known.size else Normalize(0, 1)
     shades = ScalarMappable(scale, colormaps["magma"])
-    _draw_map(axes, problem, values, shades)
+    _draw_map(axes, problem, best, values.bounds, shades)
     axes.figure.colorbar(shades, ax=axes, label="value, at the best heading", shrink=0.7)
 
 
-def _draw_map(axes: Axes, problem: Problem, image: ArrayLike, shades: ScalarMappable) -> None:
+def _draw_map(
+    axes: Axes, problem: Problem, image: ArrayLike, spans: Bounds, shades: ScalarMappable
+) -> None:
     arena, task = problem.arena, problem.task
     left, bottom, right, top = arena.bounds
     outline = axes.add_patch(Polygon(arena.boundary, fill=False, edgecolor=INK))
-    placed = {"extent": (left, right, bottom, top), "origin": "lower", "interpolation": "nearest"}
+    extent = spans.left, spans.right, spans.bottom, spans.top
+    placed = {"extent": extent, "origin": "lower", "interpolation": "nearest"}
     axes.imshow(image, shades.cmap, shades.norm, **placed).set_clip_path(outline)  # type: ignore[arg-type]
     for hole in arena.holes:
         axes.add_patch(Polygon(hole, color=INK))
