@@ -9,11 +9,13 @@ import pytest
 from ramd.episodes import Progress
 from ramd.scenarios.clockless import Bench
 from ramd.sim.physics import Simulation
-from ramd.sim.world import World, bundled_worlds
+from ramd.sim.world import World, bundled_worlds, load_world
+from ramd.world.errors import UserError
 from ramd.world.light import REFLEX
 from ramd.world.pose import Pose, wrap
 from ramd.world.steps import Move, Observation, Result
 from ramd.world.tasks import Moment
+from ramd.world.validation import validate
 from tests.rigs.trials import scenario, trial
 
 
@@ -125,3 +127,17 @@ def test_floors_and_walls_do_what_their_keys_say():
     assert walled.senses().proximity == pytest.approx((1, 0), abs=0.11)
     tired = after_a_second({}, {"battery": {"volts": 6, "sag_per_minute": 0.6}})
     assert tired.senses().battery_volts == 5.94
+
+
+def test_a_floor_that_would_be_seen_everywhere_and_felt_nowhere_is_refused():
+    floors = {"wood": {"color": "#000000"}, "ice": {"color": "#ffffff", "traction": 0.1}}
+    with pytest.raises(UserError, match=r"floors.ice.polygon: missing"):
+        validate(World, {"robot": {"start": {"x": 0, "y": 0}}, "floors": floors})
+
+
+@pytest.mark.parametrize("size", [{"radius": 90}, {"radius": 9}, {"marker_metres": 0.0001}])
+def test_a_robot_too_large_to_draw_round_its_marker_is_refused(size):
+    data = load_world("demo").model_dump()
+    data["robot"] |= size
+    with pytest.raises(UserError, match=r"robot.radius: .* both are in metres"):
+        validate(World, data)

@@ -19,6 +19,7 @@ from ramd.world.errors import UserError, blaming, suggest
 from ramd.world.validation import validate
 
 BUNDLED = Path(__file__).with_name("worlds")
+MOST_MARKERS_IN_A_RADIUS = 10  # The whole robot is drawn as finely as its marker.
 
 
 class Skid(Settings):
@@ -29,7 +30,7 @@ class Skid(Settings):
 
 class Floor(Settings):
     color: str = Field(pattern="^#[0-9a-fA-F]{6}$")
-    polygon: PolygonSetting | None = None  # Left out: everywhere.
+    polygon: PolygonSetting | None = None  # Left out for the first, which lies everywhere.
     traction: float = Field(1.0, ge=-2, le=2)  # Ground covered, over what the wheel turned.
     noise: float = Field(0.02, ge=0, le=1)  # Each wheel's error in a move, as a share of it.
     pull_deg: float = Field(0, ge=-3600, le=3600)  # To the left, for each metre driven.
@@ -82,8 +83,21 @@ class World(Settings):
 
     @model_validator(mode="after")
     def _has_ground(self) -> Self:
-        if next(iter(self.floors.values())).polygon:
+        first, *others = self.floors
+        if self.floors[first].polygon:
             raise ValueError("floors: the first lies under all the others; remove its polygon")
+        for name in others:
+            if not self.floors[name].polygon:
+                raise ValueError(f"floors.{name}.polygon: missing; only the first lies everywhere")
+        return self
+
+    @model_validator(mode="after")
+    def _can_be_drawn(self) -> Self:
+        if self.camera and self.robot.radius > MOST_MARKERS_IN_A_RADIUS * self.robot.marker_metres:
+            raise ValueError(
+                f"robot.radius: it is over {MOST_MARKERS_IN_A_RADIUS} times robot.marker_metres; "
+                "both are in metres"
+            )
         return self
 
     @cached_property
