@@ -20,9 +20,9 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.cluster import hierarchy
-from scipy.stats.contingency import crosstab
 from skimage.segmentation import slic
 from sklearn.cluster import MeanShift
+from sklearn.metrics import adjusted_rand_score
 
 from benchmarks.report import print_table
 from ramd.files.images import read_photo
@@ -45,18 +45,6 @@ class Score(NamedTuple):
     rand_index: float
     count_is_right: bool
     milliseconds: float
-
-
-def adjusted_rand_index(one: ArrayLike, other: ArrayLike) -> float:
-    """1 for the same partition, and about 0 for an unrelated one."""
-
-    def pairs(counts: ArrayLike) -> float:
-        return float(np.sum(np.multiply(counts, np.subtract(counts, 1.0))) / 2)
-
-    table = np.asarray(crosstab(np.ravel(one), np.ravel(other)).count)
-    rows, columns = pairs(table.sum(axis=1)), pairs(table.sum(axis=0))
-    chance, best = rows * columns / pairs(table.sum()), (rows + columns) / 2
-    return 1.0 if table.size == 1 else (pairs(table) - chance) / (best - chance)
 
 
 def _peer_features(photo: Image) -> Plane:
@@ -116,7 +104,7 @@ def _score(name: str, method: Callable[[Image], Labels], case: tuple[str, Image,
     started = time.process_time()
     labels = method(photo)
     milliseconds = (time.process_time() - started) * 1e3
-    index = adjusted_rand_index(truth[::2, ::2], labels[::2, ::2])
+    index = adjusted_rand_score(truth[::2, ::2].ravel(), labels[::2, ::2].ravel())
     return Score(kind, index, labels.max() == truth.max(), milliseconds)
 
 

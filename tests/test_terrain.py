@@ -7,8 +7,8 @@ import PIL.ImageFilter
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from sklearn.metrics import adjusted_rand_score
 
-from benchmarks.terrain import adjusted_rand_index
 from ramd.devices.classifiers import LabelClassifier, LabelSettings
 from ramd.files.images import write_png
 from ramd.interfaces import Scene
@@ -75,7 +75,7 @@ def test_a_painting_gives_the_classes_that_the_painter_meant(tmp_path, name):
     terrain, truth = classes_of(tmp_path / name), np.array(painting().convert("L"))
     assert terrain.count == 4
     labels = terrain.at(*pixel_centres(SCENE.arena.bounds, truth.shape))
-    assert adjusted_rand_index(truth, labels) > 0.96  # Borders within a pixel or two.
+    assert adjusted_rand_score(truth.ravel(), labels.ravel()) > 0.96  # Within a pixel or two.
 
 
 @pytest.mark.parametrize(
@@ -86,6 +86,17 @@ def test_a_painting_gives_the_classes_that_the_painter_meant(tmp_path, name):
 def test_every_colour_of_a_hard_edged_image_is_a_class(tmp_path, row):
     PIL.Image.fromarray(np.array([row] * len(row), np.uint8)).save(tmp_path / "floor.png")
     assert classes_of(tmp_path / "floor.png").count == len(set(row))
+
+
+@pytest.mark.parametrize("white", [np.uint8(255), np.uint16(65535)], ids=["8 bits", "16 bits"])
+def test_the_unknown_colour_is_never_silently_ignored(tmp_path, white):
+    PIL.Image.fromarray(np.array([[0, 0, 1]], white.dtype) * white).save(path := tmp_path / "f.png")
+    classifier = LabelClassifier(LabelSettings(image=path, unknown="#ffffff"))
+    if white.dtype == np.uint8:
+        assert classifier.classify(SCENE).unknown == 1
+    else:
+        with pytest.raises(UserError, match=r"unknown: .* 8 bits"):
+            classifier.classify(SCENE)
 
 
 def test_one_blended_column_is_not_a_class(tmp_path):

@@ -12,9 +12,9 @@ import numpy as np
 import PIL.Image
 import pytest
 import trio
+from sklearn.metrics import adjusted_rand_score
 
 from benchmarks.floors.photos import Studio
-from benchmarks.terrain import adjusted_rand_index
 from ramd.cli import terrain as commands
 from ramd.devices.classifiers import AppearanceClassifier, PhotoSettings
 from ramd.files.images import read_photo
@@ -71,9 +71,13 @@ def photograph(truth, floors, light=LIGHTS["slanted"]):
     return (lit + np.random.default_rng(0).normal(0, 2, lit.shape)).clip(0, 255).astype(np.uint8)
 
 
+def agreement(truth, labels):
+    return adjusted_rand_score(truth[::4, ::4].ravel(), labels[::4, ::4].ravel())
+
+
 def assert_finds(truth, labels, least=0.92):
     assert len(np.unique(labels)) == len(np.unique(truth))
-    assert adjusted_rand_index(truth[::4, ::4], labels[::4, ::4]) > least
+    assert agreement(truth, labels) > least
 
 
 def bands(count):
@@ -141,7 +145,7 @@ def test_the_bundled_worlds_floors_are_found_in_rendered_pixels():
     demo, real = Scenario.load("demo"), Scenario.load("real-dynamics").problem.terrain
     x, y = pixel_centres(demo.problem.arena.bounds, (120, 160))
     floor_at = Simulation(demo.world).floor_at
-    truth = np.vectorize(lambda *point: floor_at(*point).traction)(x, y)
+    truth = np.vectorize(lambda *point: floor_at(*point).color)(x, y)
     assert_finds(truth, demo.problem.terrain["floor"].at(x, y), 0.95)
     x, y = pixel_centres(real["color"].bounds, (120, 160))
     assert_finds(y > 0.675, real["color"].at(x, y), 0.95)
@@ -246,10 +250,7 @@ def test_the_photos_that_it_is_fitted_on_show_what_their_labels_say(tmp_path):
     cv2.imwrite(str(tmp_path / "gravel.jpg"), photograph(bands(1), [("gravel", GREY)]))
     studio = Studio(tmp_path, seed=0, patterns=10)
     examples = [studio.example((480, 640)) for _ in range(4)]
-    scores = [
-        adjusted_rand_index(each.labels[::4, ::4], segment(each.photo, "appearance")[::4, ::4])
-        for each in examples
-    ]
+    scores = [agreement(each.labels, segment(each.photo, "appearance")) for each in examples]
     assert np.median(scores) > 0.8
 
 
@@ -259,8 +260,6 @@ def test_real_floors_that_it_was_not_fitted_on(shared, tmp_path):
     scores = []
     for case in json.loads((tmp_path / "index.json").read_text()):
         photo, truth = (read_photo(tmp_path / case[key]) for key in ("photo", "labels"))
-        scores.append(
-            adjusted_rand_index(truth[::4, ::4, 0], segment(photo, "appearance")[::4, ::4])
-        )
+        scores.append(agreement(truth[..., 0], segment(photo, "appearance")))
     assert len(scores) == 10
     assert np.mean(scores) > 0.92

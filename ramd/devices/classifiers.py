@@ -63,6 +63,7 @@ class LabelClassifier(Classifier):
 
     def __init__(self, settings: LabelSettings) -> None:
         self._path = settings.image
+        self._has_blank_colour = settings.unknown is not None
         self._blank = [*bytes.fromhex(settings.unknown[1:]), 255] if settings.unknown else [0] * 4
 
     def classify(self, scene: Scene) -> TerrainMap:
@@ -74,6 +75,8 @@ class LabelClassifier(Classifier):
         if pixels.shape[2] == len(self._blank):
             gaps = np.abs(looks - np.divide(self._blank, SAME_COLOUR)).max(axis=1)
             unknown = int(gaps.argmin()) if gaps.min() < 1 else None
+        elif self._has_blank_colour:
+            raise UserError("unknown: this image has no colours; save it with 8 bits a channel")
         return TerrainMap(labels, scene.arena.bounds, unknown=unknown, looks=looks)
 
 
