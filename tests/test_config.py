@@ -7,7 +7,7 @@ import pytest
 
 from ramd.app.wiring import make_setup
 from ramd.config.loading import load_config
-from ramd.sim.world import BUNDLED
+from ramd.sim.world import BUNDLED, load_world
 from ramd.world.errors import UserError
 from tests.rigs.configs import write_config
 from tests.rigs.live import ramd
@@ -45,6 +45,8 @@ HUGE = {"columns": 1000, "rows": 1000, "headings": 36}
         ({"terrain.a": {"method": "labels", "image": "no.png"}}, "terrain.a.image: there is no"),
         ({"terrain.a": {"method": "labels", "image": "config.toml"}}, "terrain.a.image: cannot"),
         ({"terrain.a": {"method": "color"}}, "terrain.a.image: missing"),
+        ({"terrain.a": {"method": "labels", "image": "a" * 300}}, "terrain.a.image: cannot read"),
+        ({"state_dir": "~no-such-user/state"}, "state_dir: .* home"),
         ({"pose": {"marker": "aruco:4X4_50:1"}}, "camera: missing"),
         ({"robot": {"driver": "sim", "world": "dmeo"}}, "robot.world: .* did you mean 'demo'"),
         ({"robot": {"driver": "nxt", "link": "COM3"}}, "robot.link: "),
@@ -102,6 +104,22 @@ def test_the_examples_keys_for_a_real_robot_and_webcam_are_valid(tmp_path):
     (tmp_path / "config.toml").write_text(text)
     config = load_config(tmp_path / "config.toml")
     assert (config.robot.name, config.camera.name) == ("nxt", "opencv")
+
+
+@pytest.mark.parametrize("command", ["check", "run"])
+def test_check_refuses_what_a_device_would_refuse_in_run(tmp_path, port, command):
+    changes = {"mqtt.port": port, "pose": {"marker": "aruco:4X4_50:1", "marker_height": 0.1}}
+    view = load_world("demo").camera.model_dump(include={"resolution", "floor_points"})
+    changes["camera"] = {"driver": "sim"} | view
+    done = ramd(command, "--config", write_config(tmp_path, changes))
+    assert done.returncode == 2
+    assert "config.toml: pose.marker_height: it needs the camera's own height" in done.stderr
+
+
+def test_a_first_file_is_valid_and_says_that_it_awaits_a_calibration(tmp_path):
+    changes = {"camera": {}, "pose": {"marker": "aruco:4X4_50:1"}, "arena": None, "task": None}
+    done = ramd("check", "--config", write_config(tmp_path, changes))
+    assert (done.returncode, "run `ramd calibrate`" in done.stdout) == (0, True)
 
 
 def test_a_users_own_world_is_found_beside_the_configuration_and_checked(tmp_path):

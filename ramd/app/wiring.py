@@ -4,6 +4,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import trio
+
 from ramd.config.loading import Config, parse_config
 from ramd.config.tables import ArenaTable
 from ramd.daemon.capture import Capture
@@ -18,9 +20,10 @@ from ramd.daemon.setup import Setup
 from ramd.daemon.supervisor import Supervisor
 from ramd.daemon.tracker import Tracker
 from ramd.files.toml import read_toml
-from ramd.interfaces import Bus, Host
+from ramd.interfaces import Bus, Camera, Host, PoseSource, Robot
 from ramd.interfaces.classifiers import map_terrain
 from ramd.journal.folder import StateFolder
+from ramd.links.bridge import Bridge
 from ramd.links.client import tls_context
 from ramd.links.connection import Connection
 from ramd.messages.requests import Code, RefusalError, SaveSetup
@@ -72,10 +75,7 @@ def make_daemon(
 ) -> Daemon:
     tables, changes = config.tables, Changes()
     capture = Capture(tables.camera, changes) if tables.camera else None
-    host = Host(bus, capture, folder.path)
-    robot = config.robot.plugin(config.robot.settings, host)
-    camera = config.camera.plugin(config.camera.settings, host) if config.camera else None
-    source = config.pose.plugin(config.pose.settings, host)
+    robot, camera, source = _make_devices(config, Host(bus, capture, folder.path))
     parts = Parts(
         State(changes, setup.agent.name, folder.is_halted),
         setup,
@@ -91,9 +91,28 @@ def make_daemon(
     return Daemon(parts, camera, _ConfigFile(config))
 
 
+def check_devices(config: Config) -> None:
+    """Make them as the daemon would, since a constructor may refuse what its settings allow."""
+
+    async def make() -> None:
+        table, never_connected = config.tables.camera, Connection(config.tables.mqtt, Bridge())
+        _make_devices(config, Host(never_connected, Capture(table, Changes()) if table else None))
+
+    trio.run(make)
+
+
 def make_mqtt_face(config: Config, connection: Connection, daemon: Daemon) -> MqttFace:
     home = config.tables.home_assistant
     return MqttFace(config.tables.name, connection, daemon, home.prefix if home.enabled else None)
+
+
+def _make_devices(config: Config, host: Host) -> tuple[Robot, Camera | None, PoseSource]:
+    with blaming(f"{config.path}: "):
+        return (
+            config.robot.plugin(config.robot.settings, host),
+            config.camera.plugin(config.camera.settings, host) if config.camera else None,
+            config.pose.plugin(config.pose.settings, host),
+        )
 
 
 def _check_credentials(config: Config) -> None:

@@ -21,11 +21,16 @@ def run(config: ConfigFile) -> None:
 
 def check(config: ConfigFile, as_json: AsJson = False) -> None:
     """Validate a configuration, without touching any device."""
-    from ramd.app.wiring import make_setup
+    from ramd.app.wiring import check_devices, make_setup
     from ramd.config.loading import load_config
 
     loaded = load_config(config)
-    setup = make_setup(loaded)
+    setup, camera = make_setup(loaded), loaded.tables.camera
+    notes = list(setup.notes)
+    if camera and camera.awaits_calibration:  # As `ramd init` leaves it.
+        notes.append("the camera has no calibration yet; run `ramd calibrate`")
+    else:
+        check_devices(loaded)
     if as_json:
         print(json.dumps(setup.settings, indent=2))
         return
@@ -36,7 +41,7 @@ def check(config: ConfigFile, as_json: AsJson = False) -> None:
     for name in setup.classifiers:
         terrain = setup.posed and setup.posed.terrain.get(name)
         print(f"  terrain.{name}: {f'{terrain.count} classes' if terrain else 'from the camera'}")
-    for note in setup.notes:
+    for note in notes:
         print(f"  But {note}.")
 
 

@@ -28,6 +28,13 @@ class CameraTable(PluginTable):
             view_through(self.floor_points, self.resolution)
         return self
 
+    @property
+    def awaits_calibration(self) -> bool:
+        try:
+            return not (self.floor_points or self.calibration.exists())
+        except OSError:  # Reading it will say why.
+            return False
+
     @cached_property
     def calibrated(self) -> Calibration:
         """The file is read only now, so that the camera can be used to make it."""
@@ -36,7 +43,7 @@ class CameraTable(PluginTable):
         from ramd.config.calibration import CalibrationFile  # It needs OpenCV.
 
         with blaming("camera.calibration: "):
-            if not self.calibration.exists():
+            if self.awaits_calibration:
                 raise UserError(f"there is no {self.calibration} yet; run `ramd calibrate`")
             file = CalibrationFile.read(self.calibration)
             if file.resolution != self.resolution:

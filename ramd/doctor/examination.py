@@ -184,7 +184,7 @@ def _check_calibration(config: Config, tell: Tell) -> bool:
     try:
         table.view  # noqa: B018
     except UserError as error:
-        status = Status.FAILED if table.calibration.exists() else Status.TO_DO
+        status = Status.TO_DO if table.awaits_calibration else Status.FAILED
         tell(Finding("calibration", status, str(error)))
         return False
     source = "camera.floor_points" if table.floor_points else table.calibration

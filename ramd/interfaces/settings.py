@@ -58,11 +58,18 @@ def _plain_topic(topic: str) -> str:
 def beside_the_file(path: Path, info: ValidationInfo) -> Path:
     """Resolve a path against the folder of the file that names it."""
     folder: Path = (info.context or {}).get("folder", Path.cwd())
-    return (folder / path.expanduser()).resolve()
+    try:
+        return (folder / path.expanduser()).resolve()
+    except RuntimeError:
+        raise ValueError("it names an unknown user's home, or a loop of links") from None
 
 
 def must_exist(path: Path) -> Path:
-    if not path.is_file():
+    try:
+        is_there = path.is_file()
+    except OSError as error:  # As in a home folder, for the service.
+        raise ValueError(f"cannot read {path}: {error.strerror}") from None
+    if not is_there:
         raise ValueError(f"there is no file at {path}; paths are relative to the file they are in")
     return path
 
