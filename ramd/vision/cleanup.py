@@ -1,18 +1,23 @@
 """The thesis's two rules for tidying a segmentation (section 3.3.2)."""
 
+from typing import TypeVar
+
 import numpy as np
+from numpy.typing import NDArray
 from scipy import ndimage
 
 from ramd.world.arena import Mask
 from ramd.world.terrain import Labels
 
+T = TypeVar("T", bound=np.generic)
 
-def fill_from_nearest(labels: Labels, keep: Mask) -> Labels:
-    """Give every pixel outside `keep` the label of the nearest pixel inside it."""
+
+def fill_from_nearest(image: NDArray[T], keep: Mask) -> NDArray[T]:
+    """Give every pixel outside `keep` the value of the nearest pixel inside it."""
     if keep.all() or not keep.any():
-        return labels
+        return image
     nearest = ndimage.distance_transform_edt(~keep, return_distances=False, return_indices=True)
-    return np.asarray(labels[tuple(nearest)])
+    return np.asarray(image[tuple(nearest)])
 
 
 def by_area(labels: Labels) -> Labels:

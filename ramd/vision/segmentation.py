@@ -8,12 +8,11 @@ from functools import partial
 
 import cv2
 import numpy as np
-from scipy import ndimage
 from scipy.cluster import hierarchy
 from threadpoolctl import threadpool_limits
 
 from ramd.interfaces import Image
-from ramd.vision.cleanup import clean_up
+from ramd.vision.cleanup import clean_up, fill_from_nearest
 from ramd.vision.clusters import FIRST_CLASSES, Places, cluster
 from ramd.vision.looks import Cue, class_colours
 from ramd.vision.measures import ROUGHNESS, blur, colours_of, measure, resized, standardised
@@ -67,16 +66,12 @@ def places_of(photo: Image, visible: Mask, cue: Cue) -> Places:
         measures = measure(_turned(photo, turns), turned)
         views.append(np.split(np.rot90(embed(measures), -turns) / 2, 2, axis=2))
     appearance, texture = map(np.dstack, zip(*views, strict=True))
-    colours, roughness = (
-        colours_of(photo, seen.shape),
-        resized(measures, seen.shape)[..., ROUGHNESS],
-    )
+    colours = colours_of(photo, seen.shape)
+    roughness = resized(measures, seen.shape)[..., ROUGHNESS]  # Of the last view, the upright one.
     if cue == "texture":
         appearance, colours = texture, np.zeros_like(colours)
-    nearest = ndimage.distance_transform_edt(~seen, return_distances=False, return_indices=True)
-    return Places(
-        seen, *(each[tuple(nearest)] for each in (appearance, texture, colours, roughness))
-    )
+    planes = appearance, texture, colours, roughness
+    return Places(seen, *(fill_from_nearest(each, seen) for each in planes))
 
 
 def _turned(photo: Image, turns: int) -> Image:

@@ -7,12 +7,12 @@ import cv2
 import numpy as np
 
 from ramd.interfaces import Image
+from ramd.vision.captions import LEAST_WIDTH, YELLOW, label
 from ramd.world.arena import Floats, Polygon
 from ramd.world.view import FloorView
 
-LEAST_WIDTH = 1280
 FARTHEST_METRES = 20  # A low camera may see the horizon.
-THIN, METRE, ARENA = (235, 235, 235), (0, 220, 255), (255, 120, 255)
+THIN, METRE, ARENA = (235, 235, 235), YELLOW, (255, 120, 255)
 
 
 def with_grid(picture: Image, view: FloorView, outlines: Sequence[Polygon] = ()) -> Image:
@@ -50,12 +50,3 @@ def with_grid(picture: Image, view: FloorView, outlines: Sequence[Polygon] = ())
         for y in range(math.ceil(low[1]), math.ceil(high[1])):
             label(image, f"{x}, {y} m", seen(np.array([x, y])) + 8 * weight * np.array([1, -1]))
     return image
-
-
-def label(image: Image, text: str, corner: Floats) -> None:
-    scale, (left, bottom) = 0.6 * image.shape[1] / LEAST_WIDTH, np.rint(corner).astype(int).tolist()
-    (width, height), below = cv2.getTextSize(text, cv2.FONT_HERSHEY_SIMPLEX, scale, 1)
-    cv2.rectangle(
-        image, (left - 2, bottom - height - 2), (left + width + 2, bottom + below), (0, 0, 0), -1
-    )
-    cv2.putText(image, text, (left, bottom), cv2.FONT_HERSHEY_SIMPLEX, scale, METRE, 1, cv2.LINE_AA)

@@ -34,10 +34,8 @@ def align(image: Image, warp: Warp, template: Template) -> tuple[Warp, float, fl
     cell, places, _, solver, looks, _, _ = template
     if not 1 < width_of(warp) * cell < 1000:
         return warp, 0.0, 0.0, 0.0
-    shrink, reach = (
-        max(1, round(width_of(warp) * cell / PATCH_PIXELS_A_CELL)),
-        0.5 + ROAM_CELLS * cell,
-    )
+    shrink = max(1, round(width_of(warp) * cell / PATCH_PIXELS_A_CELL))
+    reach = 0.5 + ROAM_CELLS * cell
     a, b, c, d = _slopes(warp)
     across, down = reach * (abs(a) + abs(b)), reach * (abs(c) + abs(d))
     left, top = max(int(warp[0, 2] - across), 0), max(int(warp[1, 2] - down), 0)

@@ -9,8 +9,8 @@ import cv2
 import numpy as np
 
 from ramd.interfaces import Image
-from ramd.vision.calibration.overlay import LEAST_WIDTH, label
 from ramd.vision.calibration.stand import FLOOR_MARKERS
+from ramd.vision.captions import LEAST_WIDTH, label
 from ramd.vision.tracking.alignment import width_of
 from ramd.vision.tracking.finding import Finder
 from ramd.vision.tracking.follower import Follower

@@ -22,10 +22,8 @@ def thumbnail(image: Image, shrink: int) -> Image:
     means = np.empty(3 * (small.shape[1] * shrink - second), np.uint8)
     strongest = np.empty(len(means) - 2, np.uint8)
     for row in range(len(small)):  # Whole rows, in vectors, take less time than single pixels.
-        upper, lower = (
-            lines[row * shrink + first, 3 * first :],
-            lines[row * shrink + second, 3 * second :],
-        )
+        upper = lines[row * shrink + first, 3 * first :]
+        lower = lines[row * shrink + second, 3 * second :]
         for index in range(len(means)):
             means[index] = (upper[index] + lower[index] + _ONE) >> _ONE
         greens, reds, out = means[1:], means[2:], small[row]
