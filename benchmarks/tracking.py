@@ -145,10 +145,8 @@ def peers_for(marker: Marker) -> dict[str, Callable[[Image, int], bool]]:
 
 class Tally:
     def __init__(self) -> None:
-        self.seconds, self.found = (
-            defaultdict[str, list[float]](list),
-            defaultdict[str, list[bool]](list),
-        )
+        self.seconds = defaultdict[str, list[float]](list)
+        self.found = defaultdict[str, list[bool]](list)
         self.errors: list[tuple[float, float]] = []
         self.false_poses = 0
 

@@ -17,7 +17,7 @@ from ramd.planning.lookahead import Lookahead
 from ramd.planning.model import ActionModel
 from ramd.planning.planner import Planner
 from ramd.scenarios.loading import Scenario
-from ramd.sim.physics import FLATTEST_BATTERY, TICK_SECONDS
+from ramd.sim.physics import TICK_SECONDS
 from ramd.sim.rolling import Ground, Wheels, floor_under, roll
 from ramd.world.pose import Pose
 from ramd.world.steps import Move, Step
@@ -71,9 +71,7 @@ class TrueModel(Agent):
         return q.max() - q[chosen], self._lookahead.risk(pose, models[chosen])
 
     def _charge(self) -> float:
-        battery = self._world.robot.battery
-        spent = battery.sag_per_minute * self._seconds / 60 if battery else 0
-        return max(1 - spent, FLATTEST_BATTERY)
+        return self._world.robot.charge_after(self._seconds)
 
     def _on(self, floor: int) -> list[ActionModel]:
         """Far from any border. A slope's drift is the same whichever way the robot faces."""
@@ -106,11 +104,8 @@ class TrueModel(Agent):
                 (place + way * skid.metres, pose.heading + turn * angle, (0.0, 0.0), share)
                 for way, turn in _SKIDS
             ]
-        ticks, speeds, rows = (
-            round(move.seconds / TICK_SECONDS),
-            (top * move.left, top * move.right),
-            [],
-        )
+        ticks, speeds = round(move.seconds / TICK_SECONDS), (top * move.left, top * move.right)
+        rows = []
         for start, facing, slips, weight in cases:
             wheels = Wheels(body.wheel_base, body.radius, True, speeds, slips)
             end, heading = roll(ground, wheels, start, float(facing), move.seconds / ticks, ticks)

@@ -18,7 +18,7 @@ from numpy.typing import ArrayLike, NDArray
 from pydantic import Field
 from scipy import sparse
 
-from ramd.agents.options import Chance, Discount, best_of, chosen_terrain, lots
+from ramd.agents.options import Chance, Discount, chosen_terrain, lots, mostly_best
 from ramd.interfaces import Agent, Policy, Settings
 from ramd.interfaces.insight import Explained, Values
 from ramd.world.arena import Floats
@@ -141,7 +141,7 @@ class _Mostly(Explained):
     def act(self, pose: Pose, newest: Step | None) -> str:
         rng, features = lots(self.seed, self.experience, pose), _features(self.terrain, pose)
         q = [self.forests[a].predict(features)[0] if a in self.forests else 0 for a in self.actions]
-        return best_of(self.actions, np.array(q) * (rng.random() >= self.chance), rng)
+        return mostly_best(self.actions, np.array(q), self.chance, rng)
 
     def intend(self, pose: Pose) -> tuple[str, None]:
         return replace(self, chance=0).act(pose, None), None

@@ -80,3 +80,8 @@ def best_of(actions: Sequence[str], q: Floats, rng: np.random.Generator) -> str:
     """Ties are drawn by lot."""
     best = best_among(q)
     return actions[int(best[rng.integers(len(best))])]
+
+
+def mostly_best(actions: Sequence[str], q: Floats, chance: float, rng: np.random.Generator) -> str:
+    """The best, but for this chance of any."""
+    return best_of(actions, q if rng.random() >= chance else np.zeros_like(q), rng)

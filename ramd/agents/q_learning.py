@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ramd.agents.options import Chance, Discount, GridSettings, best_of, lots, table_grid
+from ramd.agents.options import Chance, Discount, GridSettings, lots, mostly_best, table_grid
 from ramd.interfaces import Agent, Policy, Settings
 from ramd.interfaces.insight import Explained, Values
 from ramd.world.arena import Floats
@@ -79,8 +79,7 @@ class _Mostly(Explained):
 
     def act(self, pose: Pose, newest: Step | None) -> str:
         rng = lots(self.seed, self.experience, pose)
-        is_greedy = rng.random() >= self.chance
-        return best_of(self.actions, self.q[self.grid.node_of(pose)] * is_greedy, rng)
+        return mostly_best(self.actions, self.q[self.grid.node_of(pose)], self.chance, rng)
 
     def intend(self, pose: Pose) -> tuple[str, None]:
         return replace(self, chance=0).act(pose, None), None

@@ -59,10 +59,8 @@ class CameraPose(PoseSource):
         assert host.camera is not None
         self._camera, calibration = host.camera, host.camera.calibration
         self._locator, self._watch = settings.locator(calibration), BumpWatch(calibration)
-        self._latency, self._picture = (
-            calibration.latency_seconds,
-            host.folder and host.folder / PICTURE,
-        )
+        self._latency = calibration.latency_seconds
+        self._picture = host.folder and host.folder / PICTURE
         self._looked_at, self._explain_at = -math.inf, math.inf
 
     @classmethod

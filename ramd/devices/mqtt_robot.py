@@ -42,9 +42,11 @@ class MqttRobot(Robot):
         command_id = uuid.uuid4().hex
         self._awaited[command_id], acks = trio.open_memory_channel[tuple[_Ack, float]](1)
         try:
-            # QoS 0, since a broker that retried could make the robot move twice.
-            fields = {key: value for key, value in move._asdict().items() if value is not False}
+            fields = move._asdict()
+            if not move.rolling:
+                del fields["rolling"]
             command = json.dumps({"id": command_id} | fields).encode()
+            # QoS 0, since a broker that retried could make the robot move twice.
             if not self._bus.publish(f"{self._topic}/command", command):
                 raise DeviceError("there is no broker to carry the command")
             ack, received_at = await acks.receive()

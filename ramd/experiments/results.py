@@ -42,8 +42,8 @@ class Group(NamedTuple):
     label: str
     runs: list[RunResult]
 
-    def each_run(self, measure: str, episodes: slice = slice(None)) -> Floats:
-        runs = (run.scored[episodes] for run in self.runs)
+    def each_run(self, measure: str) -> Floats:
+        runs = (run.scored for run in self.runs)
         return np.array([np.mean([MEASURES[measure](e) for e in run]) for run in runs if run])
 
 

@@ -54,10 +54,8 @@ def run_episodes(scenario: Scenario, agent: Agent, episodes: int, seed: int) -> 
         if progress.steps == 0:
             bench.put_back()
         if problem.arena.may_move_from(*bench.newest.pose[:2]):
-            action, is_exploring = (
-                policy.act(bench.newest.pose, unseen),
-                agent.report().is_exploring,
-            )
+            action = policy.act(bench.newest.pose, unseen)
+            is_exploring = agent.report().is_exploring
             advance = progress.take(problem, action, bench.step(action), is_exploring)
         else:  # The daemon would wait for a person.
             advance = progress.end(Result.OUT_OF_BOUNDS)

@@ -12,7 +12,6 @@ from ramd.world.steps import Move, Senses
 
 TICK_SECONDS = 0.02
 SLIP_SECONDS = 1.0
-FLATTEST_BATTERY = 0.3
 
 
 class Simulation:
@@ -112,6 +111,4 @@ class Simulation:
         return Pose(place.real, place.imag, wrap(heading))
 
     def _charge(self) -> float:
-        battery = self.world.robot.battery
-        spent = battery.sag_per_minute * self.driven_seconds / 60 if battery else 0
-        return max(1 - spent, FLATTEST_BATTERY)
+        return self.world.robot.charge_after(self.driven_seconds)

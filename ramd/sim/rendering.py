@@ -87,7 +87,8 @@ def _paint_robot(body: Body) -> tuple[Image, float]:
     # The marker needs its margin, even if the robot is smaller.
     reach = max(body.radius / body.marker_metres, 0.85)
     half = math.ceil(reach * marker.cells * PIXELS_A_CELL)
-    places = places_across(2 * half, reach := half / (marker.cells * PIXELS_A_CELL))
+    reach = half / (marker.cells * PIXELS_A_CELL)  # In whole pixels.
+    places = places_across(2 * half, reach)
     colours = INK + marker.paint(places) / 255 * (PAPER - INK)
     sprite = np.dstack([colours, np.full(places.shape, 255)]) * (abs(places) < reach)[..., None]
     return sprite.astype(np.uint8), 2 * reach * body.marker_metres

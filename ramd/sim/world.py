@@ -19,6 +19,7 @@ from ramd.world.errors import UserError, blaming, suggest
 from ramd.world.validation import validate
 
 BUNDLED = Path(__file__).with_name("worlds")
+FLATTEST_BATTERY = 0.3
 MOST_MARKERS_IN_A_RADIUS = 10  # The whole robot is drawn as finely as its marker.
 
 
@@ -57,6 +58,11 @@ class Body(Settings):
     proximity_metres: float = Field(0.05, gt=0)
     marker: MarkerName = "aruco:DICT_4X4_50:7"
     marker_metres: float = Field(0.1, gt=0)
+
+    def charge_after(self, driven_seconds: float) -> float:
+        """The share of its voltage, and so of its speed, that is left."""
+        spent = self.battery.sag_per_minute * driven_seconds / 60 if self.battery else 0
+        return max(1 - spent, FLATTEST_BATTERY)
 
 
 class Lens(ViewSettings):

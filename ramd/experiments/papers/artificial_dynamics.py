@@ -24,16 +24,25 @@ def claims(runs: Mapping[str, Runs]) -> list[Claim]:
     return [
         figure(
             "The right classifier's reward in an episode, once learned",
-            *(0.75, np.median(right.rewards[:, -10:], axis=1), 1, ".3f"),
+            0.75,
+            np.median(right.rewards[:, -10:], axis=1),
+            1,
+            ".3f",
             "rounding to the grid costs a move, which is 0.025",
         ),
         exceeds(
             "Cumulative reward: the right classifier beats SCRAM-Rmax",
-            *(right.totals, scram.totals, ".1f", "SCRAM-Rmax dropped its decoys at little cost"),
+            right.totals,
+            scram.totals,
+            ".1f",
+            "SCRAM-Rmax dropped its decoys at little cost",
         ),
         exceeds(
             "Cumulative reward: SCRAM-Rmax beats all combined",
-            *(scram.totals, combined.totals, ".1f", "it dropped its decoys late"),
+            scram.totals,
+            combined.totals,
+            ".1f",
+            "it dropped its decoys late",
         ),
         usually(
             "SCRAM-Rmax picks the right classifier",

@@ -23,7 +23,11 @@ def claims(runs: Mapping[str, Runs]) -> list[Claim]:
     found = [
         figure(
             f"{label}'s steps in phase {phase + 1}",
-            *(steps, runs[label].steps[:, phase], COURSES, ".0f", UNSTATED),
+            steps,
+            runs[label].steps[:, phase],
+            COURSES,
+            ".0f",
+            UNSTATED,
         )
         for label, phases in published.items()
         for phase, steps in enumerate(phases)
@@ -42,7 +46,10 @@ def claims(runs: Mapping[str, Runs]) -> list[Claim]:
     return found + [
         figure(
             f"{label}'s steps in all, on the robot",
-            *(steps, totals, COURSES_ON_THE_ROBOT, ".0f"),
+            steps,
+            totals,
+            COURSES_ON_THE_ROBOT,
+            ".0f",
             "ours is a simulation, and the paper's own took more steps than its robot did, whose "
             "stride was longer",
         )

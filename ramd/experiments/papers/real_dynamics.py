@@ -28,7 +28,9 @@ def claims(runs: Mapping[str, Runs]) -> list[Claim]:
         ),
         exceeds(
             "SCRAM-Rmax arrives in fewer episodes than the combined classifier",
-            *(_first_goal(combined), _first_goal(scram), ".1f"),
+            _first_goal(combined),
+            _first_goal(scram),
+            ".1f",
             "both stumble on the goal while they still explore. In all, SCRAM-Rmax misses it in "
             f"{(1 - scram.goals).sum(1).mean():.1f} episodes, and the combined classifier in "
             f"{(1 - combined.goals).sum(1).mean():.1f}",
@@ -36,13 +38,19 @@ def claims(runs: Mapping[str, Runs]) -> list[Claim]:
         *(
             exceeds(
                 f"Cumulative reward: {name} alone beats SCRAM-Rmax",
-                *(agent.totals, scram.totals, ".1f", "SCRAM-Rmax explores little more than it"),
+                agent.totals,
+                scram.totals,
+                ".1f",
+                "SCRAM-Rmax explores little more than it",
             )
             for name, agent in (("colour", colour), ("texture", texture))
         ),
         alike(
             "Colour and texture do not differ significantly",
-            *(texture.totals, colour.totals, RUNS, ".1f"),
+            texture.totals,
+            colour.totals,
+            RUNS,
+            ".1f",
             "the robot has to drive further to explore one of them",
         ),
     ]

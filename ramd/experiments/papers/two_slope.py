@@ -46,14 +46,18 @@ def claims(runs: Mapping[str, Runs]) -> list[Claim]:
         *(
             exceeds(
                 f"Cumulative reward: {more} beats {less}",
-                *(runs[more].totals, runs[less].totals, ".0f"),
+                runs[more].totals,
+                runs[less].totals,
+                ".0f",
                 "one try of the weakest power on the ramp outweighs all that the order rests on",
             )
             for more, less in pairwise(ORDER)
         ),
         exceeds(
             "No clusters ends with the best single traversal",
-            *(late["no clusters"], late[rival], ".1f"),
+            late["no clusters"],
+            late[rival],
+            ".1f",
             f"{rival} does as well. The thesis's locations each differed a little, which only "
             "an agent without clusters can use; ours are alike within a slope, and once they "
             "differ by 5%, it does end best",
