@@ -13,7 +13,7 @@ from ramd.app.trial_moves import make_trial_moves
 from ramd.config.calibration import CalibrationFile, FloorTable, LensTable, MountTable
 from ramd.config.loading import Config
 from ramd.devices.camera_pose import CameraPoseSettings
-from ramd.files.images import read_photo
+from ramd.files.images import read_photo, write_photo
 from ramd.interfaces import Image
 from ramd.vision.calibration.boards import USUAL_BOARDS, Board, BoardView, find_board
 from ramd.vision.calibration.floor import (
@@ -54,7 +54,7 @@ class Progress:
     figures: dict[str, Any] = field(default_factory=dict)
 
 
-def run_job(job: Job, progress: Progress, save_picture: Callable[[Path, Image], None]) -> None:
+def run_job(job: Job, progress: Progress) -> None:
     camera = job.config and job.config.tables.camera
     if job.move and (
         not camera or not job.marker or camera.floor_points or job.out != camera.calibration
@@ -90,7 +90,7 @@ def run_job(job: Job, progress: Progress, save_picture: Callable[[Path, Image], 
         outlines = [arena.boundary, *arena.holes] if arena else []
         path = job.out.with_name(f"{job.out.stem}-grid.jpg")
         file.write(job.out)
-        save_picture(path, with_grid(picture, file.build().view, outlines))
+        write_photo(path, with_grid(picture, file.build().view, outlines))
         progress.say(f"Check the metre grid in {path}")
     if job.move:
         _moves(job, file, progress).write(job.out)

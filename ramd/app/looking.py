@@ -102,8 +102,7 @@ def _is_still(one: Image, other: Image) -> bool:
 def _with_camera(config: Config, watch: Callable[[Look], Awaitable[T]]) -> T:
     async def session() -> T:
         assert config.camera is not None
-        assert config.tables.camera is not None
-        capture = Capture(config.tables.camera, Changes())
+        capture = Capture(config.camera_table, Changes())
         camera = config.camera.plugin(config.camera.settings, Host(_NoBroker(), capture))
         async with trio.open_nursery() as nursery:
             nursery.start_soon(capture.run, camera)

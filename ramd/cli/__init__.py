@@ -6,7 +6,18 @@ from typing import Annotated
 import typer
 
 from ramd import __version__
-from ramd.cli import control, demo, experiments, init, records, service, terrain, vision
+from ramd.cli import (
+    calibration,
+    control,
+    demo,
+    doctor,
+    experiments,
+    init,
+    records,
+    service,
+    terrain,
+    vision,
+)
 from ramd.world.errors import UserError
 
 app = typer.Typer(
@@ -20,15 +31,20 @@ for command in (
     init.init,
     service.run,
     control.ctl,
-    *service.COMMANDS,
+    service.check,
+    doctor.doctor,
+    service.plugins,
     control.asyncapi,
     records.runs,
     records.export,
     records.plot,
     experiments.experiment,
     experiments.replicate,
-    *terrain.COMMANDS,
-    *vision.COMMANDS,
+    terrain.segment,
+    terrain.terrain,
+    vision.marker,
+    calibration.calibrate,
+    vision.locate,
 ):
     app.command()(command)
 

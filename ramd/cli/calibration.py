@@ -6,17 +6,12 @@ import re
 import sys
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from ramd.cli.options import AsJson, OptionalConfigFile
 from ramd.world.errors import UserError, blaming
-
-if TYPE_CHECKING:
-    from ramd.config.camera import CameraTable
-    from ramd.config.loading import Config
-    from ramd.interfaces import Image
 
 _NUMBER = r"\s*(-?(?:\d{1,6}\.?\d*|\.\d+))\s*"
 
@@ -24,21 +19,6 @@ _NUMBER = r"\s*(-?(?:\d{1,6}\.?\d*|\.\d+))\s*"
 class Keep(StrEnum):
     LENS = "lens"
     FLOOR = "floor"
-
-
-def camera_table(config: "Config") -> "CameraTable":
-    if config.tables.camera is None:
-        raise UserError("camera: missing; add that table")
-    return config.tables.camera
-
-
-def save_picture(path: Path, image: "Image") -> None:
-    import PIL.Image
-
-    try:
-        PIL.Image.fromarray(image[..., ::-1]).save(path)
-    except (OSError, ValueError) as error:
-        raise UserError(f"cannot write {path}: {getattr(error, 'strerror', 0) or error}") from None
 
 
 def _numbers(pattern: str, text: str, remedy: str) -> list[float]:
@@ -95,7 +75,7 @@ def calibrate(
 
     loaded = load_config(config) if config else None
     with blaming(f"{config}: "):
-        usual = camera_table(loaded).calibration if loaded else Path("calibration.toml")
+        usual = loaded.camera_table.calibration if loaded else Path("calibration.toml")
     with blaming("--board: "):
         boards = (parse_board(board),) if board else None
     remedy = "--spacing: write metres, as 1.5 or 1.5x1"
@@ -119,6 +99,6 @@ def calibrate(
     configure_logs(logging.WARNING)
     progress = Progress(lambda line: print(line, file=sys.stderr if as_json else None, flush=True))
     job = Job(out or usual, loaded, photos or [], boards, floor, points, metres, keep, move)
-    run_job(job, progress, save_picture)
+    run_job(job, progress)
     if as_json:
         print(json.dumps(progress.figures))

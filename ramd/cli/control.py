@@ -8,9 +8,9 @@ from typing import Annotated, Any
 import typer
 
 from ramd.cli.options import OptionalConfigFile
+from ramd.cli.terminal import INTERRUPTED, NO_ANSWER, REFUSED, UNFINISHED
 from ramd.world.errors import UserError, suggest
 
-REFUSED, NO_ANSWER, UNFINISHED, INTERRUPTED = 1, 3, 4, 130
 _TEXT_FIELDS = {"action", "agent", "label", "transaction"}
 
 

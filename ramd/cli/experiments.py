@@ -11,15 +11,14 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ramd.cli.control import NO_ANSWER, REFUSED
 from ramd.cli.options import AsJson, OptionalConfigFile, PictureFormat, Pictures
+from ramd.cli.terminal import INTERRUPTED, NO_ANSWER, REFUSED
 from ramd.world.errors import UserError, blaming
 
 if TYPE_CHECKING:
     from ramd.experiments.design import Experiment
     from ramd.experiments.simulated import Played, Trial
 
-INTERRUPTED = 130
 Workers = Annotated[int | None, typer.Option(min=1, max=1024, help="[default: one for each core]")]
 
 

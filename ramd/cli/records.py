@@ -10,6 +10,7 @@ from typing import Annotated
 import typer
 
 from ramd.cli.options import AsJson, OptionalConfigFile, PictureFormat, Pictures
+from ramd.cli.terminal import printable
 from ramd.world.errors import UserError
 
 
@@ -47,7 +48,7 @@ def runs(
     for each in summaries:
         started = f"{datetime.fromtimestamp(each.started_at):%Y-%m-%d %H:%M}"
         state = "finished" if each.finished else "unfinished"
-        label = repr(each.label or "")[1:-1]  # Escaped, so that it cannot steer the terminal.
+        label = printable(each.label or "")
         print(
             row(each.run, started, state, each.episodes, each.goals, each.steps, each.agent, label)
         )

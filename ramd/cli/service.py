@@ -3,7 +3,6 @@
 import json
 import os
 
-from ramd.cli.doctor import doctor
 from ramd.cli.options import AsJson, ConfigFile
 
 
@@ -62,6 +61,3 @@ def plugins(as_json: AsJson = False) -> None:
         print(f"{kind}: {', '.join(members)}")
     for problem in problems:
         print(f"problem with {problem}")
-
-
-COMMANDS = (check, doctor, plugins)

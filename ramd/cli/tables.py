@@ -7,6 +7,7 @@ from rich import box, progress
 from rich.console import Console
 from rich.table import Table
 
+from ramd.cli.terminal import printable
 from ramd.experiments.claims import Claim
 from ramd.experiments.results import MEASURES, SummaryRow
 
@@ -16,11 +17,6 @@ def _console(stderr: bool = False) -> Console:
     if not console.is_terminal:
         console.width = 140
     return console
-
-
-def _printable(text: str) -> str:
-    """Escaped, so that a label cannot steer the terminal."""
-    return "".join(each if each.isprintable() else repr(each)[1:-1] for each in text)
 
 
 def _short(number: float) -> str:
@@ -37,9 +33,9 @@ def progress_bar(total: int) -> Iterator[Callable[[int | None, str], None]]:
         task = bar.add_task("starting", total=total)
 
         def show(done: int | None, doing: str) -> None:
-            if not console.is_terminal and bar.tasks[task].description != _printable(doing):
-                console.print(f"{done or 0}/{total} {_printable(doing)}")
-            bar.update(task, completed=done, description=_printable(doing))
+            if not console.is_terminal and bar.tasks[task].description != printable(doing):
+                console.print(f"{done or 0}/{total} {printable(doing)}")
+            bar.update(task, completed=done, description=printable(doing))
 
         yield show
 
@@ -59,7 +55,7 @@ def print_summary(rows: Sequence[SummaryRow]) -> None:
             for each in measures
         ]
         runs, p = measures[0].runs, measures[0].p_value
-        table.add_row(*map(_printable, names), str(runs), *cells, "" if p is None else f"{p:.2g}")
+        table.add_row(*map(printable, names), str(runs), *cells, "" if p is None else f"{p:.2g}")
     _console().print(table)
 
 

@@ -7,8 +7,8 @@ from typing import Annotated, Any
 
 import typer
 
-from ramd.cli.control import NO_ANSWER
 from ramd.cli.options import OptionalConfigFile
+from ramd.cli.terminal import NO_ANSWER
 from ramd.world.errors import UserError, blaming, suggest
 
 _Maps = dict[str, tuple[Any, int | None]]  # Each one's labels, and its class for unseen floor.
@@ -124,6 +124,3 @@ def _maps_of_run(config: Path | None, run: int) -> _Maps:
 
 def _announce(out: Path, count: int) -> None:
     print(f"{out}: {count} {'class' if count == 1 else 'classes'}")
-
-
-COMMANDS = (segment, terrain)

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ramd.cli.calibration import calibrate
 from ramd.cli.options import OptionalConfigFile
 from ramd.world.errors import UserError, blaming
 
@@ -89,9 +88,8 @@ def locate(
 
     With --config, each line also has the pose on the floor.
     """
-    from ramd.cli.calibration import camera_table, save_picture
     from ramd.config.loading import load_config
-    from ramd.files.images import read_frames
+    from ramd.files.images import read_frames, write_photo
     from ramd.messages.events import PoseEvent
     from ramd.vision.tracking.diagnosis import diagnose
     from ramd.vision.tracking.follower import Follower
@@ -103,7 +101,7 @@ def locate(
     # Nobody waits on a file's frames, so each one is searched for copies.
     if loaded:
         with blaming(f"{config}: "):
-            locator = settings.locator(camera_table(loaded).calibrated, search_seconds=0)
+            locator = settings.locator(loaded.camera_table.calibrated, search_seconds=0)
     follower = locator.follower if locator else Follower(settings.pattern, search_seconds=0)
 
     reason, explained_copies = None, 0
@@ -124,9 +122,6 @@ def locate(
             diagnosis, explained_copies = diagnose(image, follower), len(follower.copies)
             reason = diagnosis.sentence
             if picture:
-                save_picture(picture, diagnosis.drawn_on(image))
+                write_photo(picture, diagnosis.drawn_on(image))
                 picture = None
         print(json.dumps(line | ({"reason": reason} if reason else {})))
-
-
-COMMANDS = marker, calibrate, locate

@@ -7,6 +7,7 @@ import re
 from rich.console import Console
 from rich.text import Text
 
+from ramd.cli.terminal import printable
 from ramd.config.identity import Identity
 from ramd.messages.events import EpisodeEvent, Event, HealthEvent, Mode, StateEvent
 from ramd.mqtt.client import follow
@@ -36,8 +37,7 @@ def watch(daemon: Identity, seconds: float, to_end: bool, as_json: bool) -> bool
     def say_once(event: Event, line: str, style: str) -> None:
         if line != said.get(type(event), ""):
             said[type(event)] = line
-            # Part of a reason may be a device's own words, which must not steer the terminal.
-            console.print(Text(re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", line or "no faults"), style))
+            console.print(Text(printable(line or "no faults"), style))
 
     with console.status("connecting") as status:
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ramd import registry
+from ramd.config.camera import CameraTable
 from ramd.config.tables import Tables
 from ramd.config.tasks import GoalTable, TaskTable, task_table
 from ramd.files.toml import read_toml
@@ -52,6 +53,12 @@ class Config:
         if self.given_task is None:
             raise UserError(self.lacks)
         return self.given_task
+
+    @property
+    def camera_table(self) -> CameraTable:
+        if self.tables.camera is None:
+            raise UserError("camera: missing; add that table")
+        return self.tables.camera
 
     @property
     def notes(self) -> list[str]:

@@ -59,6 +59,14 @@ def _in_8_bits(levels: NDArray[np.number]) -> Image:
     return np.asarray((levels * (256 / white)).clip(0, 255), np.uint8)
 
 
+def write_photo(path: Path, image: Image) -> None:
+    """Blue, green and red, in the format that the name ends in."""
+    try:
+        PIL.Image.fromarray(image[..., ::-1]).save(path)
+    except (OSError, ValueError) as error:
+        raise UserError(f"cannot write {path}: {getattr(error, 'strerror', 0) or error}") from None
+
+
 def write_png(path: Path, pixels: Image) -> None:
     """Grey, or red, green, blue and opacity."""
     ordered = pixels if pixels.ndim == 2 else cv2.cvtColor(pixels, cv2.COLOR_RGBA2BGRA)
@@ -85,10 +93,8 @@ def read_painting(path: Path) -> tuple[Image, bool]:
 
 def read_frames(path: Path) -> Iterator[Image]:
     """The frames of a video, or the one frame of a photo."""
-    if not path.is_file() or path.suffix.lower() in PIL.Image.registered_extensions().keys() - {
-        ".mpg",
-        ".mpeg",
-    }:
+    photo_suffixes = PIL.Image.registered_extensions().keys() - {".mpg", ".mpeg"}
+    if not path.is_file() or path.suffix.lower() in photo_suffixes:
         yield read_photo(path)
         return
     video = cv2.VideoCapture(str(path))
