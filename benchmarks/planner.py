@@ -101,37 +101,36 @@ def in_a_new_process(job: Callable[[int], T], numbers: list[int], **variables: s
 
 
 @kernel
-def _multiply_add(cells: Float32s, rounds: int) -> float:
+def _multiply_add(cells: Float32s, rounds: int, chains: int) -> float:
     """Nothing but multiply-adds in registers, in enough chains to hide their latency."""
     one, other = tiles.load(cells, 0, tiles.WIDTH), tiles.load(cells, 1, tiles.WIDTH)
-    third, weight = tiles.load(cells, 2, tiles.WIDTH), tiles.splat(cells[0])
+    third, fourth = tiles.load(cells, 2, tiles.WIDTH), tiles.load(cells, 3, tiles.WIDTH)
+    weight = tiles.splat(cells[0])
     for _ in range(rounds):
-        one, other = (
-            tiles.multiply_add(weight, weight, one),
-            tiles.multiply_add(weight, weight, other),
-        )
+        one = tiles.multiply_add(weight, weight, one)
+        other = tiles.multiply_add(weight, weight, other)
         third = tiles.multiply_add(weight, weight, third)
-    return float(tiles.largest_gap(tiles.add(one, other), third))
+        if chains == 4:
+            fourth = tiles.multiply_add(weight, weight, fourth)
+    return float(tiles.largest_gap(tiles.add(one, other), tiles.add(third, fourth)))
+
+
+def peak_rate(rounds: int = 3_000_000) -> float:
+    """Wide vectors need four tiles to keep busy, and narrow ones have registers for only three."""
+    cells = np.linspace(0.1, 0.2, 64, dtype=np.float32)
+    return max(
+        chains * tiles.CELLS * rounds / timed(partial(_multiply_add, cells, rounds, chains))[1]
+        for chains in (3, 4) * 5
+    )
 
 
 def share_of_peak(seed: int) -> float:
     """Over a whole solve of the large grid."""
-    cells, rounds, world = (
-        np.linspace(0.1, 0.2, 64, dtype=np.float32),
-        3_000_000,
-        random_world(seed),
-    )
-    peak = (
-        3
-        * tiles.CELLS
-        * rounds
-        / min(timed(lambda: _multiply_add(cells, rounds))[1] for _ in range(5))
-    )
-    rates = []
+    world, rates = random_world(seed), []
     for planner in (Planner(world.board(LARGE, DISCOUNT)) for _ in range(5)):
         _, seconds = timed(partial(solved, planner, world.model))
         rates.append(planner.multiply_adds / seconds)
-    return max(rates) / peak
+    return max(rates) / peak_rate()
 
 
 def run(seed: int) -> dict[str, float]:

@@ -79,6 +79,18 @@ def test_warm_starts_stay_right_as_the_model_changes(seed, discount):
         np.testing.assert_allclose(planner.values(), exact(board, model), atol=1e-3)
 
 
+@pytest.mark.parametrize("seed", range(30))
+def test_values_that_fade_slowly_are_followed_to_their_end(seed):
+    world, other = random_world(seed, outcomes=5), random_world(seed + 50, outcomes=5)
+    board, model = world.board((24, 18, 8), 1), [list(floor) for floor in world.model]
+    planner = Planner(board)
+    for belief in ActionModel.worth(1), other.model[0][1], certain(0.45), certain(0), certain(9):
+        model[0][1] = belief
+        for each in planner, (strict := Planner(board, tolerance=1e-8)):
+            list(each.solve(model))
+        np.testing.assert_allclose(planner.values(), strict.values(), atol=1e-3)
+
+
 def test_a_warm_start_takes_fewer_sweeps():
     def sweeps(solving):
         with pytest.raises(StopIteration) as finished:

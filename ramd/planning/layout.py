@@ -35,8 +35,8 @@ Margin = tuple[
 # Every stencil, end to end in the order class, action, heading.
 Taps = tuple[
     NDArray[np.uint32],  # Each stencil's first tap.
-    NDArray[np.int32],  # From a node in the margin's first plane to the tap's lower node.
-    Float32s,  # The weights, of each tap's lower and upper node in turn.
+    NDArray[np.int32],  # From a node in the margin's first plane to the tap's lowest node.
+    Float32s,  # The weights, of each tap's nodes in turn.
     Float32s,  # [class, action]: the bonus
     Readers,
     Jumps,
@@ -99,8 +99,9 @@ def lay_taps(
     rows, columns = (size + 2 * reach for size in tiled_shape(board))
     counts, targets, weights, _, _ = zip(*stencils, strict=True)
     first, joined = np.concatenate([[0], *counts]).cumsum(dtype=np.uint32), np.concatenate(targets)
-    walls, slots = trace(walls, board, joined)
+    shares = np.concatenate(weights)
+    walls, slots = trace(walls, board, joined, shares)
     offsets = (joined[:, 0] * rows + joined[:, 1]) * columns + joined[:, 2]
     readers = readers_of(first, joined, board.grid.headings)
     jumps = list_jumps(walls, ground[0], first, slots, len(bonus))
-    return (first, offsets, np.concatenate(weights).ravel(), bonus, readers, jumps), walls
+    return (first, offsets, shares.ravel(), bonus, readers, jumps), walls

@@ -19,9 +19,9 @@ from ramd.world.grid import Grid
 
 # The change that a tile may keep to itself, which is also about the largest error. It is a share
 # of the largest reward or, where steps are cheap, of the cost of this many.
-TOLERANCE, STEPS_IN_THE_STAKES = 1e-4, 100
-# Where it takes this many sweeps, changes fade slowly, and each foretells this many more.
-SLOW_SWEEPS, STRICTER = 120, 40
+TOLERANCE, STEPS_IN_THE_STAKES = 5e-4, 100
+# A change is taken to foretell no more than this many like it.
+HORIZON = 100
 # Of the largest value: below this, float32 shows rounding and not progress.
 ROUNDING = 2e-6
 MOST_SWEEPS = 10_000
@@ -42,13 +42,13 @@ class Planner:
         self._values = np.empty((board.grid.headings, *tiled_shape(board)), np.float32)
         self._stencils: dict[ActionModel, Stencils] = {}
         tiles = board.grid.headings, *self._ground[0].shape[1:3]
-        self._staleness: Staleness = np.zeros(tiles[:2], np.uint64), np.zeros(tiles, np.float32)
+        changes = np.zeros((*tiles, 2), np.float32)
+        self._staleness: Staleness = np.zeros(tiles[:2], np.uint64), changes
         stakes = max(abs(board.highest_value), abs(board.out_value))
-        usual = tolerance * min(stakes, STEPS_IN_THE_STAKES * board.step_cost)
+        enough = tolerance * min(stakes, STEPS_IN_THE_STAKES * board.step_cost)
         rounding = ROUNDING * max(board.highest_value, -board.lowest_value)
-        self._threshold, self._strict = (
-            float(max(each, rounding)) for each in (usual, usual / STRICTER)
-        )
+        least = max(enough / HORIZON, rounding)
+        self._thresholds = np.float32(max(enough, least)), np.float32(least)
         self.restart()
 
     def restart(self) -> None:
@@ -91,19 +91,22 @@ class Planner:
         solved, self._solved = self._solved, dict(enumerate(map(tuple, model)))
         mark_floors(stale, members, np.array([solved.get(n) != f for n, f in self._solved.items()]))
 
-        memory = self._values, self._ground, self._margin, taps, self._staleness
+        memory = (
+            self._values.reshape(headings, -1),
+            self._ground,
+            self._margin,
+            taps,
+            self._staleness,
+        )
         waits = waits_for(self._distances, stencils)
         head_start = math.ceil(waits.max())
         turn, last = 0, (head_start + sweeps) * headings
         while True:
-            turn, work = sweep(*memory, waits, self._schedule, (turn, last), self._threshold, CHUNK)
+            turns = turn, last
+            turn, work = sweep(*memory, waits, self._schedule, turns, self._thresholds, CHUNK)
             self.multiply_adds += work
-            taken = max(math.ceil(turn / headings) - head_start, 0)
-            if not stale.any() and taken > SLOW_SWEEPS and self._threshold > self._strict:
-                self._threshold = self._strict
-                mark_floors(stale, members, np.ones(len(model), np.bool_))
             if turn == last or not stale.any():
-                return taken
+                return max(math.ceil(turn / headings) - head_start, 0)
             yield
 
 

@@ -4,7 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ramd.planning import tiles
-from ramd.world.jit import kernel
+from ramd.planning.stencils import TAP_NODES
+from ramd.world.jit import kernel, lean_kernel
 
 Words = NDArray[np.uint64]
 # [final heading, heading]: the least and the most tile rows, and then columns, that any tap moves
@@ -13,10 +14,24 @@ Readers = NDArray[np.int32]
 
 Staleness = tuple[
     Words,  # [heading, tile row]
-    NDArray[np.float32],  # [heading, tile row, tile column]: change not yet told to its readers
+    # [heading, tile row, tile column]: the change not yet told to its readers, and its last change
+    NDArray[np.float32],
 ]
+# The change that a tile may keep to itself, and the least that is ever told.
+Thresholds = tuple[np.float32, np.float32]
 
 BITS = 64
+CAUTION = np.float32(3)  # Changes do not fade quite as evenly as they are foretold to.
+
+
+@lean_kernel
+def must_tell(
+    untold: np.float32, change: np.float32, last_change: np.float32, thresholds: Thresholds
+) -> np.bool_:
+    """If it has added up to enough, or if it fades so slowly that what is still to come will."""
+    enough, least = thresholds
+    fades_slowly = CAUTION * change * change > enough * abs(last_change - change)
+    return (untold > enough) | (fades_slowly & (change > least))
 
 
 @kernel
@@ -44,14 +59,15 @@ def readers_of(first: NDArray[np.uint32], targets: NDArray[np.int32], headings: 
         heading = stencil % headings
         for tap in range(first[stencil], first[stencil + 1]):
             final, dy, dx = targets[tap, 0], targets[tap, 1], targets[tap, 2]
+            top = dy + TAP_NODES - 1
             readers[final, heading, 0] = min(readers[final, heading, 0], dy // tiles.HEIGHT)
-            readers[final, heading, 1] = max(readers[final, heading, 1], dy // tiles.HEIGHT + 1)
+            readers[final, heading, 1] = max(readers[final, heading, 1], -(-top // tiles.HEIGHT))
             readers[final, heading, 2] = min(readers[final, heading, 2], dx // tiles.WIDTH)
             readers[final, heading, 3] = max(readers[final, heading, 3], -(-dx // tiles.WIDTH))
     return readers
 
 
-@kernel
+@lean_kernel
 def spread(stale: Words, readers: Readers, row: int, changed: np.uint64) -> None:
     for heading in range(len(readers)):
         if readers[heading, 0] > readers[heading, 1]:

@@ -1,7 +1,7 @@
 """Outcomes, projected onto the grid: for each heading, weighted offsets from the robot's node.
 
-A tap is two nodes, one above the other, with a weight each. Interpolation nearly always gives both,
-and a tile's rows then serve twice for each time that they are loaded.
+A tap is a short column of nodes, with a weight each. Outcomes land in clusters, so most of them
+are used, and a tile's rows serve for all of them each time that they are loaded.
 """
 
 import math
@@ -17,13 +17,15 @@ from ramd.world.jit import kernel
 
 Ints = NDArray[np.int32]
 
+TAP_NODES = 3
+
 
 class Stencils(NamedTuple):
     """One action model's taps, grouped by the heading that the robot starts with."""
 
     counts: Ints  # taps for each heading
-    targets: Ints  # [tap, 3]: final heading, rows moved to the lower node, columns moved
-    weights: NDArray[np.float32]  # [tap, 2]
+    targets: Ints  # [tap, 3]: final heading, rows moved to the lowest node, columns moved
+    weights: NDArray[np.float32]  # [tap, node]
     reach: int  # the most rows or columns that any tap moves
     stride: float  # the cells that it moves on average, when it starts along a row
 
@@ -52,7 +54,7 @@ def _project(
 ) -> tuple[Ints, Ints, NDArray[np.float32], int, float]:
     headings, outcomes = shape[0], len(weights)
     counts, most = np.zeros(headings, np.int32), 4 * outcomes * headings
-    targets, shares = np.empty((most, 3), np.int32), np.empty((most, 2), np.float32)
+    targets, shares = np.empty((most, 3), np.int32), np.empty((most, TAP_NODES), np.float32)
     landings, box, total, reach = np.empty((3, outcomes)), np.zeros(0), 0, 0
     stride = 0.0
     for heading in range(headings if outcomes else 0):
@@ -61,7 +63,7 @@ def _project(
             stride += weights[index] * math.hypot(landings[1, index], landings[2, index])
         (turn, turns), (bottom, rows) = _span(landings[0]), _span(landings[1])
         left, columns = _span(landings[2])
-        rows += 1  # For the upper node of a tap at the top.
+        rows += TAP_NODES - 1  # For the upper nodes of a tap at the top.
         if len(box) < turns * columns * rows:
             box = np.zeros(2 * turns * columns * rows)
         for index in range(outcomes):
@@ -85,8 +87,9 @@ def _project(
                     if box[node] > 1e-12:
                         targets[total, 0], targets[total, 1] = final % headings, dy
                         targets[total, 2] = dx
-                        shares[total, 0], shares[total, 1] = box[node], box[node + 1]
-                        box[node + 1], reach = 0, max(reach, -dy, dy + 1, abs(dx))
+                        for above in range(TAP_NODES):
+                            shares[total, above], box[node + above] = box[node + above], 0
+                        reach = max(reach, -dy, dy + TAP_NODES - 1, abs(dx))
                         total += 1
                     box[node] = 0
                     node += 1

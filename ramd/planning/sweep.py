@@ -9,14 +9,16 @@ from numpy.typing import NDArray
 
 from ramd.planning import tiles
 from ramd.planning.layout import Float32s, Ground, Margin, Taps
-from ramd.planning.staleness import Staleness, bit_of, spread
+from ramd.planning.staleness import Staleness, Thresholds, bit_of, must_tell, spread
+from ramd.planning.stencils import TAP_NODES, Ints
 from ramd.world.grid import Grid
-from ramd.world.jit import kernel
+from ramd.world.jit import lean_kernel
 
 # Rows of a heading and an order. Bit 0 of the order walks the columns backwards; bit 1, the rows.
 Schedule = NDArray[np.intp]
 
-_ONE = np.uint64(1)  # numba checks a signed index for being negative.
+# numba checks a signed index for being negative.
+_ONE, _TWO, _NODES = np.uint64(1), np.uint64(2), np.uint64(TAP_NODES)
 
 
 def schedule_for(grid: Grid) -> Schedule:
@@ -30,7 +32,7 @@ def schedule_for(grid: Grid) -> Schedule:
     return np.concatenate([sweep, sweep[::-1]])
 
 
-@kernel
+@lean_kernel
 def sweep(
     values: Float32s,
     ground: Ground,
@@ -40,25 +42,26 @@ def sweep(
     waits: Float32s,
     schedule: Schedule,
     turns: tuple[int, int],
-    threshold: float,
+    thresholds: Thresholds,
     budget: int,
 ) -> tuple[int, int]:
     """Take these turns of the endless schedule, until nothing is stale or the budget is spent.
 
-    Returns the next turn, and how many multiply-adds were done.
+    `values` has a flat row for each heading. Returns the next turn, and how many multiply-adds
+    were done.
     """
     (turn, last), work = turns, 0
     while turn < last and work <= budget and staleness[0].any():
         heading, order = schedule[turn % len(schedule)]
-        when = waits, turn // len(values)
+        when = waits, turn // len(staleness[0])
         work += _sweep_heading(
-            values, ground, margin, taps, staleness, when, heading, order, threshold
+            values, ground, margin, taps, staleness, when, heading, order, thresholds
         )
         turn += 1
     return turn, work
 
 
-@kernel
+@lean_kernel
 def _sweep_heading(
     values: Float32s,
     ground: Ground,
@@ -68,19 +71,19 @@ def _sweep_heading(
     when: tuple[Float32s, int],
     heading: int,
     order: int,
-    threshold: float,
+    thresholds: Thresholds,
 ) -> int:
     all_members, all_rewards, all_carries, out_value, lowest_value = ground
     members = all_members[heading % len(all_members)]
     reward, carry = all_rewards[heading % len(all_rewards)], all_carries[heading % len(all_carries)]
     reach, arrivals = margin
     first, offsets, weights, bonus, readers, (jump_rows, first_jump, jumps) = taps
-    (stale, untold), (waits, now) = staleness, when
-    headings, rows, columns = values.shape
+    (stale, changes), (waits, now) = staleness, when
     tile_rows, tile_columns, classes = members.shape
-    actions = bonus.shape[1]
+    headings, actions = len(stale), bonus.shape[1]
+    rows, columns = tile_rows * tiles.HEIGHT, tile_columns * tiles.WIDTH
     stride = columns + 2 * reach
-    plane = values[heading].reshape(rows * columns)
+    plane = values[heading]
     own_plane = heading * (rows + 2 * reach) * stride
     out, zero, work = tiles.splat(out_value), tiles.splat(np.float32(0)), 0
 
@@ -105,31 +108,25 @@ def _sweep_heading(
                 for action in range(actions):
                     stencil = np.uint64((floor * actions + action) * headings + heading)
                     start, end = np.uint64(first[stencil]), np.uint64(first[stencil + _ONE])
-                    q, upper_q = tiles.splat(bonus[floor, action]), zero
-                    for tap in range(start, end):
-                        lower = tiles.load(arrivals, corner + offsets[tap], stride)
-                        upper = tiles.load(arrivals, corner + offsets[tap] + stride, stride)
-                        q = tiles.multiply_add(tiles.splat(weights[tap + tap]), lower, q)
-                        upper_q = tiles.multiply_add(
-                            tiles.splat(weights[tap + tap + _ONE]), upper, upper_q
-                        )
-                    q = tiles.add(q, upper_q)
+                    q = _weigh(arrivals, corner, stride, offsets, weights, start, end)
+                    q = tiles.add(q, tiles.splat(bonus[floor, action]))
                     for jump in range(first_jump[near, stencil], first_jump[near, stencil + _ONE]):
-                        node = jumps[jump, 0]
-                        beyond = corner + offsets[node >> _ONE] + np.int64(node & _ONE) * stride
+                        tap, above = np.uint64(jumps[jump, 0]), jumps[jump, 1]
+                        beyond, node = corner + offsets[tap] + above * stride, tap * _NODES + above
                         loss = tiles.subtract(out, tiles.load(arrivals, beyond, stride))
-                        loss = tiles.where(jumps[jump, 1], loss, zero)
+                        loss = tiles.where(jumps[jump, 2], loss, zero)
                         q = tiles.multiply_add(tiles.splat(weights[node]), loss, q)
                     best = tiles.maximum(best, q)
                     work += int(np.int64(end - start))
                 value = tiles.where(members[row, column, floor], best, value)
 
             cell = row * tiles.HEIGHT * columns + column * tiles.WIDTH
-            untold[heading, row, column] += tiles.largest_gap(
-                value, tiles.load(plane, cell, columns)
-            )
-            if untold[heading, row, column] > threshold:
-                untold[heading, row, column], changed = 0, changed | bit
+            change = tiles.largest_gap(value, tiles.load(plane, cell, columns))
+            record = changes[heading, row, column]
+            untold = record[0] + change
+            if must_tell(untold, change, record[1], thresholds):
+                untold, changed = np.float32(0), changed | bit
+            record[0], record[1] = untold, change
             tiles.store(plane, cell, columns, value)
             arrival = tiles.multiply_add(
                 tiles.load(carry, cell, columns), value, tiles.load(reward, cell, columns)
@@ -137,4 +134,28 @@ def _sweep_heading(
             tiles.store(arrivals, own_plane + corner, stride, arrival)
         if changed:
             spread(stale, readers[heading], row, changed)
-    return work * 2 * tiles.CELLS
+    return work * TAP_NODES * tiles.CELLS
+
+
+@lean_kernel
+def _weigh(
+    arrivals: Float32s,
+    corner: int,
+    stride: int,
+    offsets: Ints,
+    weights: Float32s,
+    start: np.uint64,
+    end: np.uint64,
+) -> tiles.Tile:
+    """These taps, applied to one tile. Three sums let the multiply-adds overlap."""
+    low = middle = high = tiles.splat(np.float32(0))
+    for tap in range(start, end):
+        at, node = corner + offsets[tap], tap * _NODES
+        low = tiles.multiply_add(tiles.splat(weights[node]), tiles.load(arrivals, at, stride), low)
+        middle = tiles.multiply_add(
+            tiles.splat(weights[node + _ONE]), tiles.load(arrivals, at + stride, stride), middle
+        )
+        high = tiles.multiply_add(
+            tiles.splat(weights[node + _TWO]), tiles.load(arrivals, at + 2 * stride, stride), high
+        )
+    return tiles.add(low, tiles.add(middle, high))

@@ -6,7 +6,7 @@ tile's cells, row by row. These functions can be called from kernels only.
 """
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 from llvmlite import ir
 from numba import types
@@ -15,6 +15,8 @@ from numba.extending import intrinsic, models, register_model
 
 WIDTH, HEIGHT = 8, 4
 CELLS = WIDTH * HEIGHT  # One for each bit of a mask.
+
+Tile: TypeAlias = Any  # It has no form outside a kernel.
 
 _FLOAT, _INDEX = ir.FloatType(), ir.IntType(32)
 _VECTOR, _ROW = ir.VectorType(_FLOAT, CELLS), ir.VectorType(_FLOAT, WIDTH)

@@ -7,15 +7,18 @@ from numpy.typing import NDArray
 
 from ramd.planning import tiles
 from ramd.planning.board import NO_FLOOR, Board
+from ramd.planning.stencils import TAP_NODES
 from ramd.world.arena import Floats
 from ramd.world.jit import kernel
 
 Masks = NDArray[np.uint32]
 
+ROUNDING = 1e-6  # cells
 
 # A shift is a move in rows and columns. Each is traced once, when a stencil first uses it.
+# Slot 0 crosses nothing, and is for the nodes that have no weight.
 Walls = tuple[
-    NDArray[np.int32],  # [rows moved + reach, columns moved + reach]: its slot, or -1
+    NDArray[np.int32],  # [rows moved + reach, columns moved + reach]: its slot, or 0
     Masks,  # [tile row, tile column, slot]: the cells from which that shift crosses a wall
     NDArray[np.bool_],  # [tile row, tile column]: whether any of its masks is set
 ]
@@ -25,22 +28,24 @@ Walls = tuple[
 Jumps = tuple[
     NDArray[np.int32],  # [tile row, tile column]: its row in the next array. Row 0 has no jumps.
     NDArray[np.uint32],  # [that row, stencil]: the first jump
-    NDArray[np.uint32],  # [jump, 2]: twice its tap, plus one for the upper node; and its cells
+    NDArray[np.uint32],  # [jump, 3]: its tap, its node within the tap, and its cells
 ]
 
 
 def no_walls_yet(tile_counts: tuple[int, ...], reach: int) -> Walls:
     return (
-        np.full((2 * reach + 1, 2 * reach + 1), -1, np.int32),
-        np.zeros((*tile_counts, 0), np.uint32),
+        np.zeros((2 * reach + 1, 2 * reach + 1), np.int32),
+        np.zeros((*tile_counts, 1), np.uint32),
         np.zeros(tile_counts, np.bool_),
     )
 
 
-def trace(walls: Walls, board: Board, targets: NDArray[np.int32]) -> tuple[Walls, Masks]:
-    """Walls that cover these taps, and the slots of each one's lower and upper node."""
+def trace(
+    walls: Walls, board: Board, targets: NDArray[np.int32], weights: NDArray[np.float32]
+) -> tuple[Walls, Masks]:
+    """Walls that cover these taps, and the slot of each of their nodes."""
     table, blocked, is_near = walls
-    slots, new = _assign_slots(table, blocked.shape[2], targets)
+    slots, new = _assign_slots(table, blocked.shape[2], targets, weights)
     if len(new):
         crossings = np.zeros((*is_near.shape, len(new) if len(board.walls) else 0), np.uint32)
         _mark_crossings(board.walls, board.classes[0], new, crossings, is_near)
@@ -51,16 +56,16 @@ def trace(walls: Walls, board: Board, targets: NDArray[np.int32]) -> tuple[Walls
 @kernel
 def list_jumps(walls: Walls, members: Masks, first: Masks, slots: Masks, classes: int) -> Jumps:
     _, blocked, is_near = walls
-    stencils, nodes = len(first) - 1, slots.reshape(-1)
+    stencils = len(first) - 1
     index = np.zeros(is_near.shape, np.int32)
     starts = np.zeros((is_near.sum() + 1, stencils + 1), np.uint32)
-    jumps, count, listed = np.empty((len(nodes) + 1, 2), np.uint32), np.uint64(0), 0
+    jumps, count, listed = np.empty((slots.size + 1, 3), np.uint32), np.uint64(0), 0
     for (row, column), near in np.ndenumerate(is_near):
         if not near:
             continue
         listed += 1
         index[row, column], masks = listed, blocked[row, column]
-        if len(jumps) <= count + len(nodes):
+        if len(jumps) <= count + slots.size:
             jumps = np.concatenate((jumps, jumps))
         for floor in range(classes):
             cells = np.uint32(0)
@@ -68,28 +73,31 @@ def list_jumps(walls: Walls, members: Masks, first: Masks, slots: Masks, classes
                 cells |= members[plane, row, column, floor]
             for stencil in range(floor * stencils // classes, (floor + 1) * stencils // classes):
                 starts[listed, stencil] = count
-                for node in range(2 * first[stencil], 2 * first[stencil + 1] if cells else 0):
-                    mask = masks[nodes[np.uint64(node)]] & cells
-                    jumps[count, 0], jumps[count, 1] = node, mask
-                    count += np.uint64(mask != 0)
+                for tap in range(first[stencil], first[stencil + 1] if cells else np.uint32(0)):
+                    for above in range(TAP_NODES):
+                        mask = masks[slots[tap, above]] & cells
+                        jumps[count, 0], jumps[count, 1], jumps[count, 2] = tap, above, mask
+                        count += np.uint64(mask != 0)
         starts[listed, stencils] = count
     return index, starts, jumps
 
 
 @kernel
 def _assign_slots(
-    table: NDArray[np.int32], used: int, targets: NDArray[np.int32]
+    table: NDArray[np.int32], used: int, targets: NDArray[np.int32], weights: NDArray[np.float32]
 ) -> tuple[Masks, NDArray[np.intp]]:
-    slots, new = np.empty((len(targets), 2), np.uint32), np.empty((2 * len(targets), 2), np.intp)
+    slots, new = np.zeros(weights.shape, np.uint32), np.empty((weights.size, 2), np.intp)
     reach, count = len(table) // 2, 0
     for tap in range(len(targets)):
-        for upper in range(2):
-            dy, dx = targets[tap, 1] + upper, targets[tap, 2]
-            if table[dy + reach, dx + reach] < 0:
+        for above in range(TAP_NODES):
+            if not weights[tap, above]:
+                continue
+            dy, dx = targets[tap, 1] + above, targets[tap, 2]
+            if not table[dy + reach, dx + reach]:
                 table[dy + reach, dx + reach] = used + count
                 new[count, 0], new[count, 1] = dy, dx
                 count += 1
-            slots[tap, upper] = table[dy + reach, dx + reach]
+            slots[tap, above] = table[dy + reach, dx + reach]
     return slots, new[:count]
 
 
@@ -114,8 +122,15 @@ def _mark_crossings(
             top = min(math.floor(max(y0, y1) - min(dy, 0)), rows - 1, rows - 1 - dy)
             left = max(math.ceil(min(x0, x1) - max(dx, 0)), 0, -dx)
             right = min(math.floor(max(x0, x1) - min(dx, 0)), columns - 1, columns - 1 - dx)
+            slant = (x1 - x0) / (y1 - y0) if abs(y1 - y0) > 1e-3 else math.nan
+            width = dy * slant - dx
             for y in range(bottom, top + 1):
-                for x in range(left, right + 1):
+                # Only the cells between the edge's line and its copy, one move back, can cross it.
+                first, last, line = left, right, x0 + (y - y0) * slant
+                if not math.isnan(slant):
+                    first = max(left, math.ceil(line + min(width, 0) - ROUNDING))
+                    last = min(right, math.floor(line + max(width, 0) + ROUNDING))
+                for x in range(first, last + 1):
                     along_move = ((x0 - x) * (y1 - y0) - (y0 - y) * (x1 - x0)) * area
                     along_edge = ((x0 - x) * dy - (y0 - y) * dx) * area
                     crosses = (along_move > 0) & (along_move < area * area)

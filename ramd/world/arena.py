@@ -109,15 +109,12 @@ class Arena:
         inside = self.contains(x, y)
         if len(self.inner_edges) == 0:
             return inside
-        free, longest = (
-            self._free.prepared(),
-            np.hypot(x - np.array(start.x), y - np.array(start.y)),
-        )
-        if not shapely.dwithin(self._rim.prepared(), shapely.points(start[:2]), longest.max()):
+        longest = np.hypot(x - np.array(start.x), y - np.array(start.y)).max()
+        if not shapely.dwithin(self._rim.prepared(), shapely.points(start[:2]), longest):
             return inside
         ends = np.stack([np.asarray(x), np.asarray(y)], axis=-1)
         paths = shapely.linestrings(np.stack(np.broadcast_arrays(start[:2], ends), axis=-2))
-        return np.asarray(inside & shapely.covers(free, paths))
+        return np.asarray(inside & shapely.covers(self._free.prepared(), paths))
 
     @cached_property
     def _rim(self) -> _Region:

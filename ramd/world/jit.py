@@ -16,6 +16,11 @@ def kernel(function: Callable[P, R]) -> Callable[P, R]:
     return cast(Callable[P, R], numba.njit(**_OPTIONS)(function))
 
 
+def lean_kernel(function: Callable[P, R]) -> Callable[P, R]:
+    """It makes no arrays, so it need not count references to those that it is given."""
+    return cast(Callable[P, R], numba.njit(**_OPTIONS, _nrt=False)(function))
+
+
 def loose_kernel(function: Callable[P, R]) -> Callable[P, R]:
     """Its sums may be taken in any order, which lets them use vectors."""
     return cast(Callable[P, R], numba.njit(**_OPTIONS, fastmath={"reassoc", "contract"})(function))

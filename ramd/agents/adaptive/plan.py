@@ -52,11 +52,8 @@ class StandingPlan:
         self._solved: tuple[Floats, Lookahead] | None = None
 
     def under(self, model: Model, stride: float) -> Generator[None, None, Lookahead]:
-        outline = np.array([_outline(each) for floor in model for each in floor]) / (
-            stride,
-            stride,
-            1,
-        )
+        units = stride, stride, 1
+        outline = np.array([_outline(each) for floor in model for each in floor]) / units
         if self._solved is None or np.abs(outline - self._solved[0]).max() > NOTABLE_SHIFT:
             self._solved = None
             if (yield from self.planner.solve(model, WARM_SWEEPS)) == WARM_SWEEPS:
