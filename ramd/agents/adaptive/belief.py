@@ -1,6 +1,5 @@
 """What one filter believes about the unknowns of `motion`, and what it believes at first."""
 
-from copy import copy
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -74,7 +73,7 @@ class Belief(NamedTuple):
         drift(self, AFTER_A_BREAK)
 
     def copy(self) -> Self:
-        return type(self)._make(map(copy, self))
+        return self._make(each.copy() if isinstance(each, np.ndarray) else each for each in self)
 
 
 @kernel

@@ -1,17 +1,17 @@
 """From a filter's belief to the weighted outcomes that the planner takes."""
 
 import itertools
-from functools import cache
-from typing import NamedTuple
+import math
 
 import numpy as np
 
 from ramd.agents.adaptive.belief import FORGOTTEN, Belief
 from ramd.agents.adaptive.filter import Forecast, forecast
-from ramd.agents.adaptive.motion import FEELERS, Situation, offsets_of
+from ramd.agents.adaptive.motion import FEELERS, Indices, Situation, offsets_of
 from ramd.agents.adaptive.parts import Parts
 from ramd.planning.model import ActionModel
 from ramd.world.arena import Floats
+from ramd.world.jit import kernel
 
 # Leaving the arena costs as much as hundreds of steps, so the tails matter more than the middle.
 # Three shells stand for a Gaussian: each has a radius, a weight, and the corners, edges or faces
@@ -25,15 +25,14 @@ _WEIGHTS = np.array([_SHELLS[n][1] / np.sum(n == _AXES) for n in _AXES])
 # What is known in general counts as this many moves in the particular case: the floor's noise for
 # one action's, and the skids of all floors for one floor's.
 NOISE_SHARED_AS, SKIDS_SHARED_AS = 10, 20
-MOST_SKIDS = 6
+_WAYS_TO_SKID = 6
 _MIRRORS = np.array([(1, 1, 1), (1, -1, -1), (-1, 1, 1), (-1, -1, -1)])
 # A plan looks many moves ahead, by when most of the doubt will be gone.
 DOUBT_IN_A_PLAN = 0.25
 
-
-class _Skids(NamedTuple):
-    twists: Floats
-    chances: Floats
+_Past = tuple[Floats, Indices]  # A belief's errors, and their causes.
+_Skids = Floats  # Rows of what a skid adds to a twist, and then its chance.
+_NO_SKIDS = np.empty((0, 4))
 
 
 class Outlook:
@@ -43,10 +42,6 @@ class Outlook:
         self._belief, self._parts = belief, parts
         self._size = belief.size
         self._units = np.array([self._size[0], self._size[0], 1])
-        is_kept = belief.error_causes[:, 0] != FORGOTTEN
-        self._floors, self._actions, is_skid = belief.error_causes[is_kept].T
-        self._errors, self._is_skid = belief.errors[is_kept] * self._units, is_skid == 1
-        self._skids_on = cache(self._skids)
 
     def at(self, situation: Situation, curiosity: float) -> ActionModel:
         """For acting: all that may happen, and a bonus of up to `curiosity` for finding out."""
@@ -78,28 +73,77 @@ class Outlook:
         return forecast(self._belief, self._size, situation)
 
     def _spread(self, expected: Forecast, action: int, doubt: float) -> tuple[Floats, Floats]:
-        is_own = (self._floors == expected.floor) & (self._actions == action) & ~self._is_skid
-        errors = self._errors[is_own]
-        noise = NOISE_SHARED_AS * np.diag(expected.noise) + errors.T @ errors
-        covariance = noise / (NOISE_SHARED_AS + len(errors))
-        covariance += doubt * self._parts.doubt * expected.doubt
-        skids = self._skids_on(expected.floor)
-        twists = np.concatenate([_POINTS @ np.linalg.cholesky(covariance).T, skids.twists])
-        weights = np.concatenate([(1 - skids.chances.sum()) * _WEIGHTS, skids.chances])
-        return offsets_of(expected.twist + twists), weights
+        past, floor = (self._belief.errors, self._belief.error_causes), expected.floor
+        shape = _covariance(past, self._units, expected.noise, floor, action)
+        shape += doubt * self._parts.doubt * expected.doubt
+        skids = _skids(past, self._units, floor) if self._parts.skids else _NO_SKIDS
+        return _outcomes(expected.twist, shape, skids)
 
-    def _skids(self, floor: int) -> _Skids:
-        skids, is_here = self._errors[self._is_skid], self._floors == floor
-        if not (len(skids) and self._parts.skids):
-            return _Skids(np.empty((0, 3)), np.empty(0))
-        shared = SKIDS_SHARED_AS / (len(self._errors) + SKIDS_SHARED_AS)
-        chances = (is_here[self._is_skid] + shared) / (is_here.sum() + SKIDS_SHARED_AS)
-        # A few stand for all: the longest of those that went each way.
-        ways = np.floor((np.arctan2(skids[:, 1], skids[:, 0]) / np.pi + 1) * MOST_SKIDS / 2)
-        order = np.lexsort((-np.hypot(skids[:, 0], skids[:, 1]), ways))
-        firsts = np.unique(ways[order], return_index=True)[1]
-        twists, chances = skids[order[firsts]], np.add.reduceat(chances[order], firsts)
-        # The fewer there have been, the less they say of which way the next will go.
-        mirrored = 1 / (len(skids) + 4)
-        shares = np.outer(chances, [1 - 3 * mirrored, mirrored, mirrored, mirrored])
-        return _Skids((twists[:, None] * _MIRRORS).reshape(-1, 3), shares.ravel())
+
+@kernel
+def _covariance(past: _Past, units: Floats, noise: Floats, floor: int, action: int) -> Floats:
+    """Of one action's errors on one floor, skids apart."""
+    (errors, causes), sums, count = past, np.zeros((3, 3)), NOISE_SHARED_AS
+    for move in range(len(errors)):
+        if causes[move, 0] == floor and causes[move, 1] == action and not causes[move, 2]:
+            count += 1
+            for one, other in np.ndindex(3, 3):
+                sums[one, other] += errors[move, one] * errors[move, other]
+    for one, other in np.ndindex(3, 3):
+        shared = NOISE_SHARED_AS * noise[one] * (one == other)
+        sums[one, other] = (shared + sums[one, other] * units[one] * units[other]) / count
+    return sums
+
+
+@kernel
+def _skids(past: _Past, units: Floats, floor: int) -> _Skids:
+    """A few stand for all: the longest of those that went each way, and its mirror images."""
+    errors, causes = past
+    moves = moves_here = 0
+    longest, lengths = np.zeros(_WAYS_TO_SKID, np.intp), np.full(_WAYS_TO_SKID, -1.0)
+    anywhere, here = np.zeros(_WAYS_TO_SKID), np.zeros(_WAYS_TO_SKID)
+    for move in range(len(errors)):
+        if causes[move, 0] != FORGOTTEN:
+            moves, moves_here = moves + 1, moves_here + (causes[move, 0] == floor)
+            if causes[move, 2]:
+                ahead, left = errors[move, 0], errors[move, 1]
+                way = (
+                    int((math.atan2(left, ahead) / math.tau + 0.5) * _WAYS_TO_SKID) % _WAYS_TO_SKID
+                )
+                anywhere[way] += 1
+                here[way] += causes[move, 0] == floor
+                if math.hypot(ahead, left) > lengths[way]:
+                    longest[way], lengths[way] = move, math.hypot(ahead, left)
+    # The fewer there have been, the less they say of which way the next will go.
+    mirrored, shared = 1 / (anywhere.sum() + 4), SKIDS_SHARED_AS / (moves + SKIDS_SHARED_AS)
+    skids, count = np.empty((_WAYS_TO_SKID * len(_MIRRORS), 4)), 0
+    for way in range(_WAYS_TO_SKID):
+        if not anywhere[way]:
+            continue
+        chance = (here[way] + shared * anywhere[way]) / (moves_here + SKIDS_SHARED_AS)
+        for mirror in range(len(_MIRRORS)):
+            for axis in range(3):
+                skids[count, axis] = (
+                    errors[longest[way], axis] * units[axis] * _MIRRORS[mirror, axis]
+                )
+            skids[count, 3] = chance * (mirrored if mirror else 1 - 3 * mirrored)
+            count += 1
+    return skids[:count]
+
+
+@kernel
+def _outcomes(twist: Floats, covariance: Floats, skids: _Skids) -> tuple[Floats, Floats]:
+    root, points = np.linalg.cholesky(covariance), len(_POINTS)
+    twists, weights = np.empty((points + len(skids), 3)), np.empty(points + len(skids))
+    usual = 1.0
+    for skid in range(len(skids)):
+        weights[points + skid], usual = skids[skid, 3], usual - skids[skid, 3]
+        for axis in range(3):
+            twists[points + skid, axis] = twist[axis] + skids[skid, axis]
+    for point in range(points):
+        weights[point] = usual * _WEIGHTS[point]
+        for axis in range(3):
+            twists[point, axis] = twist[axis]
+            for other in range(3):
+                twists[point, axis] += root[axis, other] * _POINTS[point, other]
+    return offsets_of(twists), weights
