@@ -1,4 +1,4 @@
-"""Home Assistant's discovery, and `ramd ctl watch`."""
+"""Home Assistant's discovery, and `ramd ctl`."""
 
 import json
 import re
@@ -11,6 +11,7 @@ import pytest
 from ramd.mqtt.home_assistant import discovery
 from tests.rigs.configs import write_config
 from tests.rigs.live import RAMD, LiveRig, quick, ramd, service
+from tests.rigs.puppet import DAEMON
 from tests.rigs.virtual import run_on_virtual_time, virtual_daemon
 
 on_virtual_time = pytest.mark.trio(run=run_on_virtual_time)
@@ -99,3 +100,23 @@ def test_watch_follows_a_run_and_its_exit_code_says_how_that_ended(tmp_path, por
             assert abandoned.wait() == 3
         absent = ramd("ctl", "watch", "--config", config)
         assert (absent.returncode, absent.stdout, "ramd run" in absent.stderr) == (3, "", True)
+
+
+def test_ctl_does_not_repeat_a_move_to_a_daemon_that_has_restarted(broker, tmp_path, port):
+    asked = []
+
+    def crash_and_come_back(client, _, request):
+        asked.append(request)
+        if len(asked) == 1:
+            for availability in "offline", "online":
+                client.publish(f"{DAEMON}/availability", availability, qos=1, retain=True)
+
+    with LiveRig(port) as rig:
+        rig.client.message_callback_add(f"{DAEMON}/request/move", crash_and_come_back)
+        rig.client.subscribe(f"{DAEMON}/request/move")
+        rig.client.publish(f"{DAEMON}/availability", "online", qos=1, retain=True)
+        rig.until_online()
+        config = write_config(tmp_path, quick(port))
+        done = ramd("ctl", "--config", config, "--timeout=2", "move", "action=left")
+        rig.until(lambda: asked)
+    assert (done.returncode, len(asked)) == (3, 1)

@@ -54,11 +54,13 @@ async def send_request(
         send = partial(client.publish, f"{base}/request/{request}", json.dumps(fields), qos=1)
         await send()
         # Only a daemon that says it is online is worth the whole wait.
-        loop = asyncio.get_running_loop()
+        loop, has_been_online = asyncio.get_running_loop(), False
         async with asyncio.timeout(min(seconds, ABSENT_AFTER_SECONDS)) as patience:
             while True:
                 message = await anext(client.messages)
-                if says_online(base, message):
+                # Only the first time: one that has restarted may have carried it out already.
+                if says_online(base, message) and not has_been_online:
+                    has_been_online = True
                     patience.reschedule(loop.time() + seconds)
                     if not message.retain:  # It has only just come, and missed the request.
                         await send()
