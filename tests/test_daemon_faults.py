@@ -286,6 +286,16 @@ async def test_a_plan_that_never_ends_is_reported_to_the_watchdog(tmp_path, plug
         assert rig.daemon.hung_task() is None
 
 
+async def test_a_hung_write_is_reported_to_the_watchdog_even_after_an_emergency_stop(rig):
+    async with trio.open_nursery() as nursery:
+        nursery.start_soon(rig.daemon.parts.storage.call, rig.threads.spend, 200)
+        await trio.sleep(10)
+        await rig.ok("estop")
+        await trio.sleep(140)
+        assert rig.daemon.hung_task() == "journal"
+    assert rig.daemon.hung_task() is None
+
+
 async def test_a_driver_that_ignores_its_deadline_is_reported_to_the_watchdog(tmp_path, plug_in):
     class Deaf(MqttRobot):
         async def move(self, move):

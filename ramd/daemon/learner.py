@@ -4,6 +4,7 @@ import json
 import math
 from collections import deque
 from collections.abc import Generator, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -13,6 +14,7 @@ from ramd.daemon.changes import Changes
 from ramd.interfaces import Agent, Policy, Report
 from ramd.journal.history import Lesson
 from ramd.links.blocking import in_thread
+from ramd.world.pose import Pose
 from ramd.world.steps import Step
 from ramd.world.tasks import Problem
 
@@ -77,6 +79,7 @@ class Learner:
         self.policy: Policy | None = None
         self.shown: Shown | None = None
         self._plans, self._not_before = 0, -math.inf
+        self._foreseen: tuple[Policy, Step, str] | None = None
 
     def begin(self, run_id: int, agent: Agent, problem: Problem, history: Iterator[Lesson]) -> None:
         """`history` is read in the worker thread."""
@@ -106,6 +109,20 @@ class Learner:
             self._pupil.lessons.append(self.unseen)
             self.unseen = None
             self._replan()
+
+    def think_ahead(self, step: Step) -> None:
+        """Choose what would follow a step that is still being journalled. It changes nothing."""
+        if self.policy and self._pupil and self._pupil.agent.lags:
+            with suppress(Exception):  # `act` meets it again.
+                self._foreseen = self.policy, step, self.policy.act(step.after, step)
+
+    def act(self, policy: Policy, pose: Pose) -> str:
+        foreseen, self._foreseen = self._foreseen, None
+        if foreseen:
+            by, step, action = foreseen
+            if by is policy and step is self.unseen and step.after == pose:
+                return action
+        return policy.act(pose, self.unseen)
 
     async def wait_policy(self) -> Policy:
         await self._changes.wait_until(lambda: self.policy)

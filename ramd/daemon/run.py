@@ -74,15 +74,34 @@ class Storage:
     def __init__(self, folder: StateFolder) -> None:
         self.folder, self.journal = folder, folder.journal
         self.turn = trio.Lock()
-        self.busy_since = math.inf
+        self._begun_at: list[float] = []  # The mark of a halt does not wait its turn.
 
-    async def call(self, function: Callable[..., T], *arguments: object) -> T:
-        """Once begun, it cannot be cancelled, so the caller always learns what became of it."""
-        self.busy_since = trio.current_time()
+    @property
+    def busy_since(self) -> float:
+        return min(self._begun_at, default=math.inf)
+
+    async def call(
+        self,
+        function: Callable[..., T],
+        *arguments: object,
+        meanwhile: Callable[[], None] | None = None,
+    ) -> T:
+        """Once begun, it cannot be cancelled, so the caller always learns what became of it.
+
+        `meanwhile` runs on the loop while the disk is waited for, and must not raise.
+        """
+        token = trio.lowlevel.current_trio_token()
+
+        def work() -> T:
+            if meanwhile:  # Begun any sooner, it would keep the GIL from this thread.
+                token.run_sync_soon(meanwhile)
+            return function(*arguments)
+
+        self._begun_at.append(now := trio.current_time())
         try:
-            return await trio.to_thread.run_sync(function, *arguments)
+            return await trio.to_thread.run_sync(work)
         except (OSError, sqlite3.Error) as error:
             reason = f"disk: cannot write to the state folder ({error}); is the disk full?"
             raise RefusalError(Code.STORAGE, reason) from error
         finally:
-            self.busy_since = math.inf
+            self._begun_at.remove(now)

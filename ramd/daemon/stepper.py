@@ -5,6 +5,7 @@ journalled or learned, and the next step begins with a fresh look at the robot.
 """
 
 import math
+from functools import partial
 
 import structlog
 import trio
@@ -144,7 +145,7 @@ class Stepper:
             return None
         self._mover.require_fit()
         try:
-            action = problem.actions[policy.act(pose, parts.learner.unseen)]
+            action = problem.actions[parts.learner.act(policy, pose)]
         except Exception as error:
             parts.learner.failure = error
             return None
@@ -155,8 +156,11 @@ class Stepper:
     async def _commit(self, run: Run, advance: Advance) -> None:
         """Journal first, and only then believe it and tell anyone."""
         parts, state = self._parts, self._state
+        record, think = parts.storage.journal.record, None
+        if advance.step and not advance.episode and advance.step.episode not in run.discarded:
+            think = partial(parts.learner.think_ahead, advance.step)
         async with parts.storage.turn:
-            following = await parts.storage.call(parts.storage.journal.record, run.id, advance)
+            following = await parts.storage.call(record, run.id, advance, meanwhile=think)
             run.progress = advance.progress
             if step := advance.step:
                 run.standing = step.after

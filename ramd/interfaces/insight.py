@@ -47,9 +47,3 @@ class Explained(ABC):
 
     def fans(self) -> Iterable[Fan]:
         return ()
-
-
-def value_map(policy: object) -> "Floats | None":
-    """The best value at each place, with row 0 at the smallest y, if the policy has values."""
-    values = policy.value_table() if isinstance(policy, Explained) else None
-    return values and values.at_best_heading()

@@ -73,7 +73,8 @@ class Belief(NamedTuple):
         drift(self, AFTER_A_BREAK)
 
     def copy(self) -> Self:
-        return self._make(each.copy() if isinstance(each, np.ndarray) else each for each in self)
+        fields = [each.copy() if isinstance(each, np.ndarray) else each for each in self]
+        return type(self)._make(fields)
 
 
 @kernel
