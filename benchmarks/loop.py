@@ -18,8 +18,8 @@ import numpy as np
 import psutil
 from websockets.sync.client import connect
 
+from benchmarks.bench import Bench, bench
 from benchmarks.report import print_table
-from benchmarks.soak import Bench, bench
 from ramd.world.pose import Pose
 from tests.rigs.live import service
 from tests.rigs.puppet import DAEMON

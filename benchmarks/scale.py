@@ -19,9 +19,9 @@ import cv2
 import numpy as np
 import shapely
 
+from benchmarks.bench import Bench, bench
 from benchmarks.learning.worlds import Draft
 from benchmarks.report import print_table
-from benchmarks.soak import Bench, bench
 from ramd.registry import AGENTS, make_agent
 from ramd.scenarios.clockless import run_episodes
 from ramd.scenarios.loading import Scenario

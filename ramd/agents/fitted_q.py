@@ -18,7 +18,8 @@ from numpy.typing import ArrayLike, NDArray
 from pydantic import Field
 from scipy import sparse
 
-from ramd.agents.options import Chance, Discount, chosen_terrain, lots, mostly_best
+from ramd.agents.choosing import lots, mostly_best
+from ramd.agents.options import Chance, Discount, chosen_terrain
 from ramd.interfaces import Agent, Policy, Settings
 from ramd.interfaces.insight import Explained, Values
 from ramd.world.arena import Floats
@@ -36,7 +37,7 @@ class FittedQSettings(Settings):
     discount: Discount = 0.98
     exploration: Chance = 0.1
     trees: int = Field(10, ge=1, le=1000)
-    leaf_size: int = Field(2, ge=1)
+    leaf_size: int = Field(2, ge=1, le=1_000_000)
     iterations: int = Field(100, ge=1, le=10_000)
     regrowths: int = Field(2, ge=1, le=10_000)
     classifiers: list[str] | None = None  # Their class is a feature. [] leaves it out.

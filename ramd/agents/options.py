@@ -1,18 +1,15 @@
-"""Settings and small helpers that several agents share."""
+"""Settings that several agents share."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Annotated, Self
 
-import numpy as np
-from numpy.typing import NDArray
 from pydantic import Field, model_validator
 
 from ramd.interfaces import Settings
-from ramd.world.arena import Bounds, Floats
+from ramd.world.arena import Bounds
 from ramd.world.errors import UserError, suggest
 from ramd.world.grid import Grid
 from ramd.world.light import LightTask
-from ramd.world.pose import Pose
 from ramd.world.tasks import Problem
 from ramd.world.terrain import TerrainMap
 from ramd.world.track import TrackTask
@@ -65,23 +62,3 @@ def chosen_terrain(names: Iterable[str] | None, problem: Problem) -> TerrainMap:
 def require_action(key: str, name: str, problem: Problem) -> None:
     if name not in problem.actions:
         raise UserError(f"{key}: there is no action {name!r}; {suggest(name, problem.actions)}")
-
-
-def lots(seed: int, experience: int, pose: Pose) -> np.random.Generator:
-    """Chance without hidden state, so that a policy is immutable and a resumed run the same."""
-    return np.random.default_rng([seed, experience, hash(pose) % 2**64])
-
-
-def best_among(q: Floats) -> NDArray[np.intp]:
-    return np.flatnonzero(q >= q.max() - 1e-7)
-
-
-def best_of(actions: Sequence[str], q: Floats, rng: np.random.Generator) -> str:
-    """Ties are drawn by lot."""
-    best = best_among(q)
-    return actions[int(best[rng.integers(len(best))])]
-
-
-def mostly_best(actions: Sequence[str], q: Floats, chance: float, rng: np.random.Generator) -> str:
-    """The best, but for this chance of any."""
-    return best_of(actions, q if rng.random() >= chance else np.zeros_like(q), rng)

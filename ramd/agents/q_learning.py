@@ -10,7 +10,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ramd.agents.options import Chance, Discount, GridSettings, lots, mostly_best, table_grid
+from ramd.agents.choosing import lots, mostly_best
+from ramd.agents.options import Chance, Discount, GridSettings, table_grid
 from ramd.interfaces import Agent, Policy, Settings
 from ramd.interfaces.insight import Explained, Values
 from ramd.world.arena import Floats

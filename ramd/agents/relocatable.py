@@ -8,7 +8,8 @@ from typing import Protocol, Self
 import numpy as np
 from pydantic import Field
 
-from ramd.agents.options import Discount, GridSettings, best_of, lots
+from ramd.agents.choosing import best_of, lots
+from ramd.agents.options import Discount, GridSettings
 from ramd.agents.showing import expected_after, values_of
 from ramd.interfaces import Agent, Policy, Report, Settings
 from ramd.interfaces.insight import Explained, Fan, Values

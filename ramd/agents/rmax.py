@@ -12,7 +12,8 @@ from dataclasses import dataclass
 import numpy as np
 from pydantic import Field
 
-from ramd.agents.options import Discount, GridSettings, best_of, lots, table_grid
+from ramd.agents.choosing import best_of, lots
+from ramd.agents.options import Discount, GridSettings, table_grid
 from ramd.interfaces import Agent, Policy, Report, Settings
 from ramd.interfaces.insight import Explained, Values
 from ramd.mdp import MDP, Choice

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from ramd.agents.adaptive.hypotheses import Hypothesis
 from ramd.agents.adaptive.outcomes import Outlook
 from ramd.agents.adaptive.parts import Parts
-from ramd.agents.options import best_among, lots
+from ramd.agents.choosing import best_among, lots
 from ramd.agents.showing import expected_after, values_of
 from ramd.interfaces.insight import Explained, Fan, Values
 from ramd.planning.lookahead import Lookahead

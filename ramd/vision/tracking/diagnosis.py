@@ -30,7 +30,7 @@ class Diagnosis(NamedTuple):
     suspects: Sequence[Warp] = ()
 
     def drawn_on(self, picture: Image) -> Image:
-        zoom = LEAST_WIDTH / picture.shape[1]
+        zoom = min(LEAST_WIDTH / picture.shape[1], 2 * LEAST_WIDTH / picture.shape[0])
         canvas = np.asarray(cv2.resize(picture, None, fx=zoom, fy=zoom), np.uint8)
         outlines = [((corners_of(warp) + 0.5) * zoom).astype(np.int32) for warp in self.suspects]
         cv2.polylines(canvas, outlines, True, (0, 0, 255), 2, cv2.LINE_AA)
