@@ -71,7 +71,7 @@ def test_photos_give_poses_about_as_good_as_it_says(photos, config, spacing, mm)
     said = json.loads(
         run("calibrate", "-c", config, "--floor", folder / "floor.png", "--json", *options)
     )
-    assert said["marker_height"] == pytest.approx(0.1, abs=0.004)
+    assert said["marker_height"] == pytest.approx(0.1, abs=0.002)
     assert said["error_mm"] < mm
     assert cv2.imread(str(config.with_name("calibration-grid.jpg"))).shape == (960, 1280, 3)
     loaded = load_config(config)

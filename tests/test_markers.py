@@ -157,7 +157,7 @@ def test_blotches_of_any_size_are_no_marker(marker, rows, columns, grain):
     picture = cv2.resize(blotches.astype(np.uint8), None, fx=grain, fy=grain)[:rows, :columns]
     follower = Follower(parse_marker(marker))
     assert follower.follow(picture, 0) is None
-    assert diagnose(picture, follower).drawn_on(picture).shape[1] >= 1000
+    assert 1000 < max(diagnose(picture, follower).drawn_on(picture).shape) < 3000
 
 
 @pytest.mark.parametrize(

@@ -12,6 +12,7 @@ from scipy.spatial.transform import Rotation
 
 from ramd.interfaces import Image
 from ramd.vision.calibration.intrinsics import LensFit
+from ramd.vision.calibration.sizing import fitted_closely
 from ramd.vision.calibration.stand import FLOOR_MARKER_METRES, FLOOR_MARKERS, Stand
 from ramd.vision.lens import Lens
 from ramd.vision.tracking.diagnosis import diagnose
@@ -46,7 +47,8 @@ def find_floor_markers(picture: Image) -> dict[str, Floats]:
 def marker_height(picture: Image, view: FloorView, marker: Marker, metres: float) -> float:
     """The higher it is, the more floor it seems to cover."""
     assert view.eye is not None
-    _, arrow = outline(find_the_one(picture, marker, "the robot's marker"), view)
+    warp = find_the_one(picture, marker, "the robot's marker")
+    _, arrow = outline(fitted_closely(picture, warp, marker), view)
     share = 1 - metres / abs(arrow)
     if not -0.015 < share < 0.4:
         raise UserError(

@@ -39,8 +39,13 @@ class Templates(NamedTuple):
 def templates_of(marker: Marker) -> Templates:
     return Templates(
         _template(marker, per_cell=2, blur=0.5, freedoms=6),
-        _template(marker, per_cell=4, blur=0.22, freedoms=8 if marker.shows_perspective else 6),
+        fine_template(marker, blur=0.22),
     )
+
+
+def fine_template(marker: Marker, blur: float) -> Template:
+    """`blur` is in cells."""
+    return _template(marker, per_cell=4, blur=blur, freedoms=8 if marker.shows_perspective else 6)
 
 
 def _template(marker: Marker, per_cell: int, blur: float, freedoms: int) -> Template:
