@@ -300,3 +300,15 @@ def test_a_robot_that_never_moves_leaves_the_model_finite():
     where = room()
     agent.learn(wander(where, 30))
     assert mean(agent, pose, "left") == pytest.approx(truly(where, pose, "left"), abs=0.05)
+
+
+def test_it_tries_an_unknown_move_only_where_there_is_room():
+    where = room(task={"goal": {"x": 1.75, "y": 0.08}})
+    actions = {name: Move(name, 0, 0, 1) for name in where.problem.actions}  # No hint from wheels.
+    problem = dataclasses.replace(where.problem, actions=actions)
+    agent = agent_for(problem, "ram-adaptive")
+    agent.learn([step for step in wander(where, 40) if step.action != "right"])
+    policy = planned(agent, problem)
+    in_the_open, on_the_brink = Pose(1, 0.75, -0.7), Pose(1.4, 0.04, 0.1)
+    assert policy.act(in_the_open, None) == "right"
+    assert policy.act(on_the_brink, None) != "right"
