@@ -151,11 +151,10 @@ def _weigh(
     low = middle = high = tiles.splat(np.float32(0))
     for tap in range(start, end):
         at, node = corner + offsets[tap], tap * _NODES
-        low = tiles.multiply_add(tiles.splat(weights[node]), tiles.load(arrivals, at, stride), low)
-        middle = tiles.multiply_add(
-            tiles.splat(weights[node + _ONE]), tiles.load(arrivals, at + stride, stride), middle
-        )
-        high = tiles.multiply_add(
-            tiles.splat(weights[node + _TWO]), tiles.load(arrivals, at + 2 * stride, stride), high
-        )
+        window = tiles.load(arrivals, at, stride)
+        low = tiles.multiply_add(tiles.splat(weights[node]), window, low)
+        window = tiles.slide(window, arrivals, at + tiles.HEIGHT * stride)
+        middle = tiles.multiply_add(tiles.splat(weights[node + _ONE]), window, middle)
+        window = tiles.slide(window, arrivals, at + (tiles.HEIGHT + 1) * stride)
+        high = tiles.multiply_add(tiles.splat(weights[node + _TWO]), window, high)
     return tiles.add(low, tiles.add(middle, high))

@@ -86,6 +86,14 @@ def load(builder: Any, data: Any, corner: Any, stride: Any) -> Any:
     return parts[0]
 
 
+@_operation(_TILE(_TILE, _ARRAY, types.intp))
+def slide(builder: Any, tile: Any, data: Any, start: Any) -> Any:
+    """The tile one row further on, given where its last row starts. Only that row is loaded."""
+    row = builder.load(builder.bitcast(builder.gep(data, [start]), _ROW.as_pointer()), align=4)
+    widened = _pick(builder, row, row, list(range(WIDTH)) * HEIGHT)
+    return _pick(builder, tile, widened, range(WIDTH, WIDTH + CELLS))
+
+
 @_operation(types.void(_ARRAY, types.intp, types.intp, _TILE))
 def store(builder: Any, data: Any, corner: Any, stride: Any, tile: Any) -> None:
     for row, pointer in enumerate(_row_pointers(builder, data, corner, stride)):
