@@ -13,7 +13,7 @@ from ramd.planning.layout import Float32s, Ground
 from ramd.planning.stencils import Stencils
 from ramd.world.jit import kernel
 
-STRIDES_A_SWEEP, LEAST_CELLS_A_SWEEP = 1.1, 2.0
+STRIDES_A_SWEEP, LEAST_CELLS_A_SWEEP = 1.0, 1.25
 
 
 def waits_for(distances: Float32s, stencils: Sequence[Stencils]) -> Float32s:

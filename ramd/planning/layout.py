@@ -102,6 +102,6 @@ def lay_taps(
     shares = np.concatenate(weights)
     walls, slots = trace(walls, board, joined, shares)
     offsets = (joined[:, 0] * rows + joined[:, 1]) * columns + joined[:, 2]
-    readers = readers_of(first, joined, board.grid.headings)
+    readers = readers_of(first, joined, shares, board.grid.headings)
     jumps = list_jumps(walls, ground[0], first, slots, len(bonus))
     return (first, offsets, shares.ravel(), bonus, readers, jumps), walls

@@ -52,14 +52,21 @@ def mark_floors(stale: Words, members: NDArray[np.uint32], floors: NDArray[np.bo
 
 
 @kernel
-def readers_of(first: NDArray[np.uint32], targets: NDArray[np.int32], headings: int) -> Readers:
+def readers_of(
+    first: NDArray[np.uint32],
+    targets: NDArray[np.int32],
+    weights: NDArray[np.float32],
+    headings: int,
+) -> Readers:
     readers = np.empty((headings, headings, 4), np.int32)
     readers[:, :, 0::2], readers[:, :, 1::2] = 2**30, -(2**30)
     for stencil in range(len(first) - 1):
         heading = stencil % headings
         for tap in range(first[stencil], first[stencil + 1]):
             final, dy, dx = targets[tap, 0], targets[tap, 1], targets[tap, 2]
-            top = dy + TAP_NODES - 1
+            top = dy
+            for above in range(TAP_NODES):
+                top = dy + above if weights[tap, above] else top
             readers[final, heading, 0] = min(readers[final, heading, 0], dy // tiles.HEIGHT)
             readers[final, heading, 1] = max(readers[final, heading, 1], -(-top // tiles.HEIGHT))
             readers[final, heading, 2] = min(readers[final, heading, 2], dx // tiles.WIDTH)
