@@ -1,6 +1,6 @@
 """The real daemon on mosquitto: killed again and again, run for long under faults, and stopped.
 
-It takes about 25 minutes. The robot is a script that acknowledges each move at once.
+The robot is a script that acknowledges each move at once.
 """
 
 import json
