@@ -157,7 +157,9 @@ def test_blotches_of_any_size_are_no_marker(marker, rows, columns, grain):
     picture = cv2.resize(blotches.astype(np.uint8), None, fx=grain, fy=grain)[:rows, :columns]
     follower = Follower(parse_marker(marker))
     assert follower.follow(picture, 0) is None
-    assert 1000 < max(diagnose(picture, follower).drawn_on(picture).shape) < 3000
+    height, width, _ = diagnose(picture, follower).drawn_on(picture).shape
+    assert width >= 1000
+    assert height < 3000
 
 
 @pytest.mark.parametrize(

@@ -17,7 +17,7 @@ from ramd.world.jit import kernel
 
 Ints = NDArray[np.int32]
 
-TAP_NODES = 3
+TAP_NODES = 3  # The sweep spells them out.
 
 
 class Stencils(NamedTuple):

@@ -71,9 +71,13 @@ def _call(builder: Any, name: str, result: Any, *operands: Any) -> Any:
     return builder.call(function, operands, fastmath=("nnan", "nsz"))
 
 
+def _row_pointer(builder: Any, data: Any, start: Any) -> Any:
+    return builder.bitcast(builder.gep(data, [start]), _ROW.as_pointer())
+
+
 def _row_pointers(builder: Any, data: Any, corner: Any, stride: Any) -> list[Any]:
     starts = [builder.add(corner, builder.mul(stride, stride.type(row))) for row in range(HEIGHT)]
-    return [builder.bitcast(builder.gep(data, [start]), _ROW.as_pointer()) for start in starts]
+    return [_row_pointer(builder, data, start) for start in starts]
 
 
 @_operation(_TILE(_ARRAY, types.intp, types.intp))
@@ -89,7 +93,7 @@ def load(builder: Any, data: Any, corner: Any, stride: Any) -> Any:
 @_operation(_TILE(_TILE, _ARRAY, types.intp))
 def slide(builder: Any, tile: Any, data: Any, start: Any) -> Any:
     """The tile one row further on, given where its last row starts. Only that row is loaded."""
-    row = builder.load(builder.bitcast(builder.gep(data, [start]), _ROW.as_pointer()), align=4)
+    row = builder.load(_row_pointer(builder, data, start), align=4)
     widened = _pick(builder, row, row, list(range(WIDTH)) * HEIGHT)
     return _pick(builder, tile, widened, range(WIDTH, WIDTH + CELLS))
 

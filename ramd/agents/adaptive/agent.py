@@ -69,6 +69,7 @@ class RamAdaptive(Agent):
         maps = {name: terrain[name] for name in self._maps}
         for name, own in self._maps.items():
             if own.count == 1:  # It divides nothing, so no hypothesis sets other floors apart.
+                # If none was made on this floor, the others are still the best first guess.
                 steps = _on_matched_floor(steps, maps[name]) or steps
         for step in steps:
             self._take_in(step, maps)

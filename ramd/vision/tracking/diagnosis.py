@@ -32,6 +32,7 @@ class Diagnosis(NamedTuple):
     def drawn_on(self, picture: Image) -> Image:
         zoom = min(LEAST_WIDTH / picture.shape[1], 2 * LEAST_WIDTH / picture.shape[0])
         canvas = np.asarray(cv2.resize(picture, None, fx=zoom, fy=zoom), np.uint8)
+        canvas = np.pad(canvas, ((0, 0), (0, LEAST_WIDTH - canvas.shape[1]), (0, 0)))  # For words.
         outlines = [((corners_of(warp) + 0.5) * zoom).astype(np.int32) for warp in self.suspects]
         cv2.polylines(canvas, outlines, True, (0, 0, 255), 2, cv2.LINE_AA)
         for number, line in enumerate(textwrap.wrap(self.sentence, 110), start=1):
