@@ -62,6 +62,7 @@ def test_a_run_is_started_steered_halted_and_taken_up_after_a_crash(tmp_path, po
             expect(page.locator("#link")).to_be_hidden()
             expect(mode).to_have_text("Halted")
             press(page, "Clear the stop")
+            rig.put_back()
             press(page, "Resume")
             rig.until_steps(2)
             page.route("**/request/estop*", lambda route: route.abort())  # The socket must do.

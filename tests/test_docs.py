@@ -74,6 +74,8 @@ def test_every_request_has_a_line_that_works_as_pasted(tmp_path, port):
     with service(config), LiveRig(port) as rig:
         rig.until_online()
         for name, line in zip(names, lines, strict=True):
+            if name in ("resume", "move"):
+                rig.put_back()
             subprocess.run([*line, "-h", "127.0.0.1", "-p", str(port)], check=True)
             [response] = rig.until(partial(rig.responses, name))
             assert response["status"] == "ok", (name, response)

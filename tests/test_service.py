@@ -76,7 +76,7 @@ def test_after_sigkill_it_comes_up_paused_with_every_published_step(config, live
             live.until_online()
             if life:
                 assert live.states[states]["mode"] == "paused"
-                live.simulation.pose = live.start
+                live.put_back()
             live.ok("resume" if life else "start")
             live.until_steps(30)
         live.until(lambda: live.availability[-1] == "offline")

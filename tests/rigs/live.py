@@ -3,6 +3,7 @@
 import getpass
 import itertools
 import json
+import math
 import os
 import shutil
 import signal
@@ -152,6 +153,18 @@ class LiveRig(Puppet):
     def until_steps(self, more):
         wanted = len(self.steps) + more
         self.until(lambda: len(self.steps) >= wanted)
+
+    def put_back(self):
+        """A run leaves the robot anywhere, out of bounds too, by how many steps it had time for."""
+        poses = self.heard[f"{DAEMON}/pose"]
+        earlier = len(poses)
+
+        def is_seen_at_the_start():
+            with self._posing:
+                self.simulation.pose = self.start
+            return any(math.dist((p["x"], p["y"]), self.start[:2]) < 0.01 for p in poses[earlier:])
+
+        self.until(is_seen_at_the_start)
 
     def request(self, name, **fields):
         fields["transaction"] = transaction = f"t{next(self._transactions)}"
