@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.spatial.transform import Rotation
 
 from benchmarks.studio import HAND, Conditions, Sheet
 from ramd.sim.rendering import Renderer
@@ -19,7 +20,7 @@ from ramd.vision.tracking.locator import Locator
 from ramd.vision.tracking.patterns import RoboCup, Square, parse_marker, places_across
 from ramd.world.calibration import Mount
 from ramd.world.errors import UserError
-from ramd.world.pose import Outcome, Pose, Tolerance
+from ramd.world.pose import Outcome, Pose, Tolerance, wrap
 from tests.rigs.live import ramd
 from tests.rigs.room import DIM, MARKER, Room
 
@@ -58,6 +59,18 @@ def test_each_kind_of_marker_is_found_and_followed_to_a_millimetre(room, marker,
         pose = pose.after(Outcome(0.008, 0, 0.05))
         found = eyes.locate(room.picture(pose, light=light), frame / 30)
         assert Tolerance(0.0012, math.radians(degrees)).matches(found, pose)
+
+
+@pytest.mark.parametrize("marker", KINDS)
+def test_a_slanted_view_does_not_turn_the_heading(marker):
+    room = Room(marker=marker)
+    room.studio.aim(np.array([0.75, -0.2, 1.4]), Rotation.from_euler("x", 207, degrees=True))
+    view = room.true_calibration().build().view
+    errors = [
+        wrap(Locator(room.marker, view, room.mount).locate(room.picture(pose), 0)[2] - pose.heading)
+        for pose in (room.anywhere() for _ in range(12))
+    ]
+    assert np.sqrt(np.mean(np.square(errors))) < math.radians(0.3)
 
 
 @pytest.mark.parametrize("marker", KINDS)

@@ -48,7 +48,7 @@ def marker_height(picture: Image, view: FloorView, marker: Marker, metres: float
     """The higher it is, the more floor it seems to cover."""
     assert view.eye is not None
     warp = find_the_one(picture, marker, "the robot's marker")
-    _, arrow = outline(fitted_closely(picture, warp, marker), view)
+    _, arrow = outline(marker, fitted_closely(picture, warp, marker), view)
     share = 1 - metres / abs(arrow)
     if not -0.015 < share < 0.4:
         raise UserError(

@@ -19,7 +19,7 @@ class Locator:
         search_seconds: float = SEARCH_SECONDS,
     ) -> None:
         """The marker's width only says where to begin a search. Poses do not depend on it."""
-        self.view, self._mount = view.raised(mount.height), mount
+        self.view, self._marker, self._mount = view.raised(mount.height), marker, mount
         width = (metres or marker.usual_metres) / self.view.pixel_metres()
         self.follower = Follower(marker, width, search_seconds)
 
@@ -29,4 +29,4 @@ class Locator:
         return None if warp is None else self.pose_at(warp)
 
     def pose_at(self, warp: Warp) -> Pose:
-        return self._mount.robot_under(marker_pose(warp, self.view))
+        return self._mount.robot_under(marker_pose(self._marker, warp, self.view))

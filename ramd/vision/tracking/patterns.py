@@ -40,6 +40,9 @@ class Marker(ABC):
     # A search looks for one blob of the pattern: whether it is dark, and its standard deviation.
     blob: ClassVar[tuple[bool, float]]
     shows_perspective: ClassVar[bool] = False
+    # Front, right, back and left, about as far out as the pattern's edges are on average. A fit is
+    # most exact there, and their mean allows for the curvature that a warp cannot follow.
+    landmarks: ClassVar[Places] = 0.4 * np.array([-1j, 1, 1j, -1])
 
     @property
     @abstractmethod
@@ -56,6 +59,11 @@ class Marker(ABC):
 
     def has_its_colours(self, image: Image, warp: Warp) -> bool:
         return True
+
+    def outline(self, landmarks: list[complex]) -> tuple[complex, complex]:
+        """Given those on the floor: its centre, and an arrow ahead, as long as it is wide."""
+        front, right, back, left = landmarks
+        return (front + right + back + left) / 4, (front - back + 1j * (right - left)) / 1.6
 
     @property
     def reach(self) -> float:
@@ -154,6 +162,8 @@ class Disc(Marker):
     """The Khepera paper's white disc, with a dark mark towards the front, on anything darker."""
 
     blob = False, 0.25
+    MARK: ClassVar = -0.25j
+    landmarks = np.array([MARK, *0.5 * np.exp(1j * np.linspace(0, 2 * np.pi, 6, endpoint=False))])
 
     def __str__(self) -> str:
         return "disc"
@@ -163,11 +173,23 @@ class Disc(Marker):
         return 7
 
     def paint(self, places: Places) -> Image:
-        is_white = (abs(places) < 0.5) & (abs(places + 0.25j) > 0.14)
+        is_white = (abs(places) < 0.5) & (abs(places - self.MARK) > 0.14)
         return np.where(is_white[..., None], WHITE, BLACK).astype(np.uint8)
 
     def covers(self, places: Places) -> Mask:
         return np.asarray(abs(places) < 0.5 + 0.7 / self.cells)
+
+    def outline(self, landmarks: list[complex]) -> tuple[complex, complex]:
+        """Seen at a slant, a disc's centre is not its ellipse's, so a circle is fitted to the rim.
+
+        The two are a tenth of a pixel apart, which would turn so short an arrow by half a degree.
+        """
+        mark, *rim = landmarks
+        middle = sum(rim) / len(rim)
+        spokes = [point - middle for point in rim]
+        radius = sum(map(abs, spokes)) / len(rim)
+        centre = middle + 2 * sum(spoke * (1 - radius / abs(spoke)) for spoke in spokes) / len(rim)
+        return centre, 2 * radius * (mark - centre) / abs(mark - centre)
 
 
 def parse_marker(text: str) -> Marker:
