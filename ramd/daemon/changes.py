@@ -16,7 +16,8 @@ class Changes:
 
     async def wait_until(self, condition: Callable[[], object]) -> None:
         """On return, the condition holds and the caller has not been cancelled."""
-        await trio.lowlevel.checkpoint()
+        if condition():  # Or else parking is the checkpoint.
+            await trio.lowlevel.checkpoint()
         while not condition():
             await self._waiters.park()
             await trio.lowlevel.checkpoint_if_cancelled()

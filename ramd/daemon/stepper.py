@@ -54,7 +54,7 @@ class Stepper:
             await self._halt_if_rolling()
 
     async def _advance(self, run: Run) -> None:
-        """One step, one reset or one spell of waiting, unless something cuts it short."""
+        """Some steps, one reset or one spell of waiting, unless something cuts it short."""
         parts, state = self._parts, self._state
         obstacle = state.waiting_for = parts.obstacle()
         state.announce()
@@ -85,7 +85,7 @@ class Stepper:
                 async with self._parts.storage.turn:
                     await self._parts.relearn(run)
             if run.in_episode:
-                await self._step(run)
+                await self._drive_on(run)
             else:
                 await Reset(self._parts, self._mover, run).advance()
         except JumpError:
@@ -93,6 +93,17 @@ class Stepper:
         except (RefusalError, UserError) as refusal:
             self._state.paused_because = str(refusal)
         self.interrupt()
+
+    async def _drive_on(self, run: Run) -> None:
+        """Step after step, while nothing has changed. A new attempt would delay each command."""
+        parts, state = self._parts, self._state
+        while True:
+            await self._step(run)
+            goes_on = state.may_drive and state.run is run and run.in_episode and run.has_agent
+            if not goes_on or parts.obstacle() or parts.learner.failure:
+                return
+            state.mid_step = False
+            state.announce()
 
     async def _step(self, run: Run) -> None:
         parts, task, arena = self._parts, run.problem.task, run.problem.arena

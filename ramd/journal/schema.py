@@ -114,7 +114,7 @@ def open_for_writing(folder: Path) -> sqlite3.Connection:
         with read_only(folder) as database:
             if (verdict := database.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
                 raise sqlite3.DatabaseError(verdict.splitlines()[-1])
-    database = sqlite3.connect(path, check_same_thread=False)
+    database = sqlite3.connect(path, isolation_level=None, check_same_thread=False)
     try:
         _bring_up_to_date(database)
     except BaseException:

@@ -4,8 +4,8 @@ import io
 import json
 import sqlite3
 import time
-from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -43,7 +43,7 @@ class Journal:
         self, record: RunRecord, settings: Mapping[str, Any], later: Sequence[RunRecord] = ()
     ) -> int:
         """Begin a run. The `later` ones wait in the queue, and will take over its goal and maps."""
-        with self._database:
+        with self._transaction():
             # Only after a `stop` that could not be written is there one left to finish.
             self._finish()
             self._database.execute("DELETE FROM queue")
@@ -57,13 +57,17 @@ class Journal:
 
         Returns that next run, if one came off the queue.
         """
-        with self._database:
+        if not (advance.episode or advance.progress.is_complete):
+            # A lone statement is its own transaction, and needs no GIL until it is on disk.
+            self._add_advance(run, advance)
+            return None
+        with self._transaction():
             self._add_advance(run, advance)
             return self._move_on(run) if advance.progress.is_complete else None
 
     def record_homing(self, run: int, step: Step, battery_volts: float | None) -> None:
         """A move on the way to `step.episode`. It is numbered on from those before a restart."""
-        with self._database:
+        with self._transaction():
             self._database.execute(
                 "INSERT INTO homing SELECT ?1, ?2, count(*) + 1, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10,"
                 " ?11 FROM homing WHERE (run, episode) = (?1, ?2)",
@@ -82,7 +86,7 @@ class Journal:
         self, record: RunRecord, settings: Mapping[str, Any], advances: Iterable[Advance]
     ) -> None:
         """A run that was made elsewhere, in one transaction."""
-        with self._database:
+        with self._transaction():
             run = self._add_run(record, json.dumps(settings))
             for advance in advances:
                 self._add_advance(run, advance)
@@ -90,7 +94,7 @@ class Journal:
 
     def finish(self) -> None:
         """End the run, and drop those that were to follow it."""
-        with self._database:
+        with self._transaction():
             self._finish()
             self._database.execute("DELETE FROM queue")
 
@@ -101,15 +105,15 @@ class Journal:
         return completed_trials(self._database)
 
     def set_goal(self, run: int, goal: Goal) -> None:
-        with self._database:
+        with self._transaction():
             self._database.execute("UPDATE runs SET goal = ? WHERE id = ?", (json.dumps(goal), run))
 
     def set_terrain(self, run: int, terrain: Mapping[str, TerrainMap]) -> None:
-        with self._database:
+        with self._transaction():
             self._add_terrain(run, terrain)
 
     def discard(self, run: int, episode: int) -> None:
-        with self._database:
+        with self._transaction():
             self._database.execute("INSERT OR IGNORE INTO discards VALUES (?, ?)", (run, episode))
 
     def discarded(self, run: int) -> set[int]:
@@ -118,6 +122,12 @@ class Journal:
     def unfinished(self) -> tuple[int, RunRecord] | None:
         row = self._database.execute("SELECT id FROM runs WHERE finished_at IS NULL").fetchone()
         return (row[0], read_record(self._database, row[0])) if row else None
+
+    @contextmanager
+    def _transaction(self) -> Iterator[None]:
+        with self._database:
+            self._database.execute("BEGIN")
+            yield
 
     def _move_on(self, run: int) -> tuple[int, RunRecord] | None:
         self._finish()

@@ -9,7 +9,7 @@ import asyncio
 import secrets
 from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 import aiomqtt
@@ -28,6 +28,7 @@ log = structlog.get_logger()
 Handler = Callable[[Message], None]
 _Routes = list[tuple[str, Handler]]
 _Will = aiomqtt.Will | None
+_matches = lru_cache(256)(topic_matches_sub)  # It builds a tree for each call.
 
 
 class _Outgoing(NamedTuple):
@@ -116,7 +117,7 @@ def _deliver(routes: _Routes, received: aiomqtt.Message) -> None:
     topic = received.topic.value
     message = Message(topic, received.payload, bool(received.retain), trio.current_time())
     for pattern, handle in routes:
-        if topic_matches_sub(pattern, topic):
+        if _matches(pattern, topic):
             try:
                 handle(message)
             except Exception:
