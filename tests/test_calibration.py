@@ -250,6 +250,20 @@ def in_the_room(room, folder, plug_in, session, changes=IN_THE_ROOM, **camera):
     run_on_virtual_time(main)
 
 
+def test_a_parked_robot_is_looked_at_less_often_than_one_that_is_driven(tmp_path, plug_in):
+    async def session(rig):
+        async def looks_and_frames():
+            await trio.sleep(1.1)
+            health = rig.heard["ramd/rover/health"][-1]
+            return health["pose_hz"], health["frame_hz"]
+
+        assert await looks_and_frames() == pytest.approx((10, 24), abs=2.1)
+        await rig.ok("start", seed=1)
+        assert await looks_and_frames() == pytest.approx((24, 24), abs=2.1)
+
+    in_the_room(Room(), tmp_path, plug_in, session, fps=24)
+
+
 def test_the_daemon_waits_while_the_camera_is_bumped_or_the_marker_is_wrong(tmp_path, plug_in):
     room = Room()
 

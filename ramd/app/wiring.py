@@ -76,14 +76,15 @@ def make_daemon(
     tables, changes = config.tables, Changes()
     capture = Capture(tables.camera, changes) if tables.camera else None
     robot, camera, source = _make_devices(config, Host(bus, capture, folder.path))
+    state = State(changes, setup.agent.name, folder.is_halted)
     parts = Parts(
-        State(changes, setup.agent.name, folder.is_halted),
+        state,
         setup,
         Storage(folder),
         Supervisor("broker", changes),
         Drive(robot, tables.robot.settle_seconds, changes),
         capture,
-        Tracker(source, tables.pose.latency_seconds, changes),
+        Tracker(source, tables.pose.latency_seconds, changes, lambda: state.may_move),
         Learner(changes),
         Learner(changes),
         web_url,

@@ -57,6 +57,10 @@ class State:
         return self.run is not None and not self.halted and not self.paused_because
 
     @property
+    def may_move(self) -> bool:
+        return self.may_drive or self.mid_step or self.moving_by_hand
+
+    @property
     def mode(self) -> Mode:
         return self.snapshot().mode
 

@@ -13,18 +13,26 @@ from ramd.interfaces import PoseSource, Sighting
 from ramd.world.pose import Pose, Tolerance
 
 LOST_AFTER_SECONDS, MOST_RECENT = 2, 2000
+PARKED_SECONDS = 0.1  # Between looks at a robot that is not being driven, to spare the processor.
 # Wide enough for a noisy tracker, and narrow enough to show a hand or a wheel still moving.
 STANDING_STILL = Tolerance(0.03, math.radians(10))
 
 
 class Tracker:
-    def __init__(self, source: PoseSource, latency_seconds: float, changes: Changes) -> None:
+    def __init__(
+        self,
+        source: PoseSource,
+        latency_seconds: float,
+        changes: Changes,
+        may_move: Callable[[], bool] = lambda: True,
+    ) -> None:
         self.supervisor = Supervisor("pose", changes)
         self.uses_camera = source.uses_camera
         self.newest = Sighting(Pose(0, 0, 0), -math.inf)
         self.sightings = 0
         self._recent = deque[Sighting](maxlen=MOST_RECENT)  # The newest first.
         self._source, self._latency, self._changes = source, latency_seconds, changes
+        self._may_move = may_move
 
     @property
     def fault(self) -> str | None:
@@ -47,6 +55,9 @@ class Tracker:
                     self.sightings += 1
                     self._changes.notify()
                 self.supervisor.clear()
+                if self.uses_camera and not self._may_move():
+                    with trio.move_on_after(PARKED_SECONDS):
+                        await self._changes.wait_until(self._may_move)
 
     async def wait_sighting(self, after: float) -> Sighting:
         await self._changes.wait_until(lambda: self.newest.captured_at > after)
