@@ -130,9 +130,17 @@ async def test_estop_overtakes_a_flood_and_voids_it(rig):
     for _ in range(1000):
         rig.post("set_goal", x=1, y=1)
     rig.post("clear")
-    asked_at = trio.current_time()
+    asked_at, codes_before_the_stop, hear = trio.current_time(), [], rig.hear
+
+    def listen(topic, payload):
+        if topic == "robots/rover/stop" and not codes_before_the_stop:
+            codes_before_the_stop.extend(each["code"] for each in rig.responses("set_goal"))
+        return hear(topic, payload)
+
+    rig.hear = listen
     await rig.ok("estop")
     assert rig.stop_times[-1] == asked_at
+    assert codes_before_the_stop.count("wrong_mode") <= 1  # The one that was being served.
     await trio.sleep(5)
     assert (len(rig.responses("set_goal")), len(rig.commands), rig.mode) == (1000, 1, "halted")
 

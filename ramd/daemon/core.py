@@ -56,6 +56,7 @@ class Daemon:
         channel = trio.open_memory_channel[tuple[Request, Reply]]
         self._enqueue, self._queued = channel(MOST_QUEUED_REQUESTS)
         self._estop_replies: list[Reply] = []
+        self._overtaken: list[Reply] = []
 
     def listen(self, listener: Callable[[Event], None]) -> None:
         self.parts.state.listeners.append(listener)
@@ -87,8 +88,7 @@ class Daemon:
             self._motion.halt()
             self._estop_replies.append(reply)
             while self._enqueue.statistics().current_buffer_used:
-                _, overtaken = self._queued.receive_nowait()
-                overtaken(RefusalError(Code.WRONG_MODE, "an emergency stop overtook it"))
+                self._overtaken.append(self._queued.receive_nowait()[1])
             return
         try:
             self._enqueue.send_nowait((request, reply))
@@ -131,7 +131,10 @@ class Daemon:
         while True:
             await self.parts.state.changes.wait_until(lambda: self._estop_replies)
             replies, self._estop_replies = self._estop_replies, []
+            overtaken, self._overtaken = self._overtaken, []
             await self._answer(self._motion.estop, *replies)
+            for reply in overtaken:  # Only now, or a robot's stop would queue behind these answers.
+                reply(RefusalError(Code.WRONG_MODE, "an emergency stop overtook it"))
 
     async def _dispatch(self, request: Request) -> Data | Rest:
         state = self.parts.state

@@ -7,6 +7,7 @@ main one free for the emergency stop, the devices, and all that is sent.
 
 import asyncio
 import secrets
+import threading
 from collections.abc import Callable
 from contextlib import suppress
 from functools import lru_cache, partial
@@ -24,6 +25,10 @@ from ramd.links.client import connect
 from ramd.world.errors import ungrouped
 
 log = structlog.get_logger()
+
+# Reading waits for trio, so that a flood stays in the broker. Let in, its answers would pile up
+# ahead of a robot's stop. The wait is limited, since others share the asyncio thread.
+MOST_UNDELIVERED, LONGEST_WAIT_SECONDS = 4, 0.1
 
 Handler = Callable[[Message], None]
 _Routes = list[tuple[str, Handler]]
@@ -104,11 +109,17 @@ class Connection:
 
     def _inbox(self, routes: _Routes) -> type[asyncio.Queue[aiomqtt.Message]]:
         """A queue that holds nothing: aiomqtt's own is drained more slowly than it can fill."""
-        deliver = partial(self.bridge.to_trio, _deliver, routes)
+        to_trio, room = self.bridge.to_trio, threading.BoundedSemaphore(MOST_UNDELIVERED)
+
+        def deliver(item: aiomqtt.Message) -> None:
+            _deliver(routes, item)
+            with suppress(ValueError):  # Its wait ran out.
+                room.release()
 
         class Inbox(asyncio.Queue[aiomqtt.Message]):
             def put_nowait(self, item: aiomqtt.Message) -> None:
-                deliver(item)
+                to_trio(deliver, item)
+                room.acquire(timeout=LONGEST_WAIT_SECONDS)
 
         return Inbox
 
