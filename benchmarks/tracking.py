@@ -6,7 +6,7 @@ ramd's time includes its searches and the conversion to metres; the peers only f
 
 import math
 import time
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple, TypeVar
@@ -154,7 +154,11 @@ class Tally:
         locator = Locator(marker, *calibrate(studio, marker, metres), metres)
         peers = peers_for(marker)
         frames = enumerate(video(studio, scene, Sheet.showing(marker, metres)))
+        # A tracker keeps its last frame. Were that the only hold on the batch before, the tracker
+        # would be timed handing the whole batch's memory back to the system.
+        held = deque[object](maxlen=2)
         while batch := list(islice(frames, BATCH)):
+            held.append(batch[-1])
             poses = self._time("ramd", batch, lambda image, n: locator.locate(image, n / FPS))
             for pose, (_, (_, true, _)) in zip(poses, batch, strict=True):
                 if pose:
