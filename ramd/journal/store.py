@@ -57,7 +57,7 @@ class Journal:
 
         Returns that next run, if one came off the queue.
         """
-        if not (advance.episode or advance.progress.is_complete):
+        if not advance.episode:
             # A lone statement is its own transaction, and needs no GIL until it is on disk.
             self._add_advance(run, advance)
             return None
